@@ -1,0 +1,1 @@
+"""Frozen open-vocabulary networks, one file each."""

@@ -1,0 +1,31 @@
+"""Arguments that several commands share."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from ..options import Options
+
+
+def add_detector_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("detector")
+    for option in fields(Options):
+        choices = option.metadata["choices"]
+        group.add_argument(
+            "--" + option.name.replace("_", "-"),
+            type=option.metadata["type"],
+            metavar="|".join(choices) or None,
+            help=option.metadata["help"] + (f" (default: {option.default})" if option.default else ""),
+        )
+
+
+def detector_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The options that the user gave, as keyword arguments for `Detector`."""
+    given = {option.name: getattr(args, option.name) for option in fields(Options)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def add_output(parser: argparse.ArgumentParser, description: str, metavar: str = "DIR") -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar=metavar, help=description)
+    parser.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")

@@ -1,0 +1,33 @@
+"""The `ovow` command."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import OvowError
+
+# Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
+# imports anything heavy inside run().
+COMMANDS: tuple[str, ...] = ()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="ovow", description="Open-world object detection for ROS 2.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f".{name}", __package__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ovow_perception").setLevel(logging.INFO)
+    try:
+        return args.run(args)
+    except (OvowError, OSError) as error:
+        print(f"ovow {args.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

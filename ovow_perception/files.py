@@ -1,0 +1,50 @@
+"""Files that are whole or absent, and the cache folder."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import OvowError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`. The file or folder made there becomes `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        partial.unlink(missing_ok=True)
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise OvowError(f"{path} exists: choose another --out, or pass --overwrite")
+
+
+def read_text(path: Path) -> str:
+    """A user's UTF-8 text file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise OvowError(f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
+    except OSError as error:
+        raise OvowError(f"cannot read {path}: {error.strerror}") from None
+
+
+def cache_dir() -> Path:
+    """Where embeddings and exported models are kept. Everything in it can be remade."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ovow"
+    return Path(os.environ.get("OVOW_CACHE") or default)
+
+
+def cache_key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""The open-world head and the class sets that it reads."""

@@ -1,0 +1,55 @@
+"""The detector's options, which mean the same in Python, on the command line and in the node."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+from .errors import OvowError, not_one_of
+
+Names = str | PathLike[str] | Sequence[str]
+
+
+def _option(default: Any, description: str, choices: Sequence[str] = (), kind: type = str) -> Any:
+    return field(default=default, metadata={"help": description, "choices": choices, "type": kind})
+
+
+@dataclass
+class Options:
+    """Checked when built. `None` leaves the choice to ovow."""
+
+    classes: Names = _option("driving", "names such as car,truck; a text or YAML file; or a built-in list")
+    backbone: str | None = _option(None, "the frozen network (default: owlvit)", ["owlvit"])
+    weights: str | None = _option(None, "a model hub name or a folder (default: the backbone's own)")
+    runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino"])
+    device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
+    method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
+    min_score: float | None = _option(
+        None, "lowest confidence reported; 0 gives the top 100 (default: the method's own)", kind=float
+    )
+    hide_names: Names | None = _option(None, "names to strike from the built-in vocabulary")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, choices = getattr(self, option.name), option.metadata["choices"]
+            if choices and value is not None:
+                choice = str(value).strip().lower()
+                if choice not in choices:
+                    raise not_one_of(option.name, value, choices)
+                setattr(self, option.name, choice)
+        if self.device is not None:
+            self.device = str(self.device).strip().lower()
+            if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
+                raise OvowError(f"device must be cpu, cuda or cuda:N, not {self.device!r}")
+        if self.min_score is not None and not (isinstance(self.min_score, Real) and 0 <= self.min_score <= 1):
+            raise OvowError(f"min_score must be a number from 0 to 1, not {self.min_score!r}")
+
+    @classmethod
+    def of(cls, **values: Any) -> "Options":
+        """Options from keyword arguments; a misspelt one is an error that suggests the right one."""
+        known = [option.name for option in fields(cls)]
+        for name in values.keys() - known:
+            raise not_one_of("option", name, known)
+        return cls(**values)

@@ -1,0 +1,1 @@
+"""Thin ROS 2 nodes: the only package that imports rclpy."""

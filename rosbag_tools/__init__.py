@@ -1,0 +1,1 @@
+"""Data sets as ROS 2 bags, and bags as frames. Installed under the name `ovow_bags`."""

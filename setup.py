@@ -1,0 +1,37 @@
+"""Builds ovow for pip and, as an ament_python package, for colcon."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="ovow",
+    version="0.1.0",
+    description="Open-world object detection for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=["ovow_perception*"]), "ovow_bags", "ovow_config"],
+    # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
+    package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
+    package_data={"ovow_config": ["*.yaml", "*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/ovow"]),
+        ("share/ovow/launch", glob("launch/*.launch.py")),
+        ("share/ovow/config", glob("config/*.yaml")),
+    ],
+    install_requires=[
+        "huggingface_hub",
+        "numpy>=1.24",
+        "opencv-python-headless>=4.8",
+        "openvino>=2026.0",
+        "pillow>=10.1",
+        "pyyaml",
+        "rosbags>=0.11",
+        "safetensors",
+        "threadpoolctl",
+        "torch>=2.6",
+        "tqdm",
+        "transformers>=5.0",
+    ],
+    entry_points={"console_scripts": ["ovow = ovow_perception.cli.main:main"]},
+)

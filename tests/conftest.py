@@ -1,0 +1,27 @@
+"""Fixtures that the whole suite shares."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real sample data: `coco`, `nuscenes` and `bags`."""
+    folder = Path(os.environ.get("OVOW_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no sample data: set OVOW_TEST_DATA to a folder with coco, nuscenes and bags")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def detector():
+    """The default detector, on real weights."""
+    from ovow_perception import Detector
+
+    return Detector()
