@@ -21,6 +21,7 @@ setup(
     ],
     install_requires=[
         "huggingface_hub",
+        "msgspec>=0.18",
         "numpy>=1.24",
         "opencv-python-headless>=4.8",
         "openvino>=2026.0",
