@@ -29,6 +29,7 @@ setup(
         "pyyaml",
         "rosbags>=0.11",
         "safetensors",
+        "simplejpeg>=1.8",
         "threadpoolctl",
         "torch>=2.6",
         "tqdm",
