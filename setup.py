@@ -13,7 +13,7 @@ setup(
     packages=[*find_packages(include=["ovow_perception*"]), "ovow_bags", "ovow_config"],
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
     package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
-    package_data={"ovow_config": ["*.yaml", "*/*"]},
+    package_data={"ovow_config": ["*.yaml", "*/*"], "ovow_bags": ["interfaces/*/msg/*.msg"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
         ("share/ovow/launch", glob("launch/*.launch.py")),

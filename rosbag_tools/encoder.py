@@ -1,0 +1,102 @@
+"""A data set's frames as standard ROS 2 messages."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from ovow_perception.errors import FrameError
+
+from . import ground_truth
+from .dataset import Scene
+from .lens import ros_distortion
+from .records import Frame, Pose
+from .wire import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TYPES, Record, make_header
+
+MAP, VEHICLE = "map", "base_link"
+
+
+class Encoder:
+    """Encodes one scene's frames, in order. `categories` keeps the labels of those alone."""
+
+    def __init__(self, scene: Scene, raw: bool = False, categories: Collection[str] | None = None) -> None:
+        self._raw, self._categories = raw, categories
+        self._mounts = {camera: calibration.mount for camera, calibration in scene.calibrations.items()}
+        self._last_stamp: int | None = None
+
+    def __call__(self, frame: Frame) -> list[Record]:
+        """Pose and calibration come before the picture. A damaged file raises FrameError."""
+        namespace, stamp = f"/{frame.camera.lower()}", frame.stamp_ns
+        header = make_header(stamp, optical_frame(frame.camera))
+        topic, picture = self._picture(header, frame)
+        records = [
+            *self._transforms(frame),
+            Record.of(f"{namespace}/camera_info", stamp, _camera_info(header, frame)),
+            Record.of(f"{namespace}/{topic}", stamp, picture),
+        ]
+        if (labels := frame.labels) is not None:
+            labels = labels if self._categories is None else labels.only(self._categories)
+            records.append(
+                Record.of(f"{namespace}/ground_truth", stamp, ground_truth.to_message(header, labels))
+            )
+        return records
+
+    def _picture(self, header: Any, frame: Frame) -> tuple[str, Any]:
+        data = frame.path.read_bytes()
+        if not (data.startswith(b"\xff\xd8") and b"\xff\xd9" in data[-1024:]):
+            raise FrameError("not a whole JPEG file")
+        if not self._raw:
+            return "image_raw/compressed", TYPES[COMPRESSED_IMAGE](
+                header, "jpeg", np.frombuffer(data, np.uint8)
+            )
+        from ovow_perception.frames.encodings import (
+            decode,
+        )  # OpenCV takes as long to load as a scene to convert
+
+        rgb = decode(data)
+        height, width, _ = rgb.shape
+        return "image_raw", TYPES[IMAGE](header, height, width, "rgb8", 0, width * 3, rgb.ravel())
+
+    def _transforms(self, frame: Frame) -> Iterator[Record]:
+        stamp, message = frame.stamp_ns, TYPES["tf2_msgs/msg/TFMessage"]
+        if self._last_stamp is None or self._mounts[frame.camera] != frame.calibration.mount:
+            # All cameras in one message: a late subscriber may get only the last.
+            self._mounts[frame.camera] = frame.calibration.mount
+            mounts = [
+                _transform(stamp, VEHICLE, optical_frame(name), pose) for name, pose in self._mounts.items()
+            ]
+            yield Record.of("/tf_static", stamp, message(mounts), latched=True)
+        if stamp != self._last_stamp:  # tf2 warns about a repeated stamp
+            self._last_stamp = stamp
+            yield Record.of("/tf", stamp, message([_transform(stamp, MAP, VEHICLE, frame.ego)]))
+
+
+def optical_frame(camera: str) -> str:
+    return f"{camera.lower()}_optical"
+
+
+def _transform(stamp_ns: int, parent: str, child: str, pose: Pose) -> Any:
+    w, x, y, z = pose.rotation
+    transform = TYPES["geometry_msgs/msg/Transform"](
+        TYPES["geometry_msgs/msg/Vector3"](*pose.translation),
+        TYPES["geometry_msgs/msg/Quaternion"](x, y, z, w),
+    )
+    return TYPES["geometry_msgs/msg/TransformStamped"](make_header(stamp_ns, parent), child, transform)
+
+
+def _camera_info(header: Any, frame: Frame) -> Any:
+    model, coefficients = ros_distortion(frame.calibration, frame.width, frame.height)
+    intrinsic = np.array(frame.calibration.intrinsic)
+    return TYPES[CAMERA_INFO](
+        header=header,
+        height=frame.height,
+        width=frame.width,
+        distortion_model=model,
+        d=np.array(coefficients),
+        k=intrinsic.ravel(),
+        r=np.eye(3).ravel(),
+        p=(intrinsic @ np.eye(3, 4)).ravel(),
+        binning_x=0,
+        binning_y=0,
+        roi=TYPES["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False),
+    )
