@@ -1,0 +1,101 @@
+"""What every reader yields."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..boxes import area
+from ..errors import FrameError, OvowError
+from ..files import cache_key
+from ..frames.encodings import decode
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledFrame:
+    """A picture, not yet read, and its N objects as parallel arrays. `of` fills in what a format lacks."""
+
+    name: str
+    width: int
+    height: int
+    key: str
+    """Stands for the pixels in a disk cache. It changes when the picture's file does."""
+    load: Callable[[], np.ndarray]
+    xyxy: np.ndarray
+    category: np.ndarray
+    """The data set's own names."""
+    ignore: np.ndarray
+    """Objects that count neither as found nor as missed. Every crowd is one."""
+    crowd: np.ndarray
+    area: np.ndarray
+    """In pixels: the mask's where the data set gives it, else the box's."""
+    instance: np.ndarray
+    """Ids, or "". In nuScenes an object keeps its id across frames and cameras."""
+    position: np.ndarray
+    """(N, 3) metres in the camera's optical frame, or NaN."""
+    scene: str | None = None
+    camera: str | None = None
+    """The namespace of the camera's topics, such as /cam_front."""
+    stamp_ns: int | None = None
+    verified: frozenset[str] | None = None
+    """LVIS: the only categories of which every object in this frame is labelled. None means all."""
+
+    @classmethod
+    def of(cls, name: str, xyxy: ArrayLike, category: ArrayLike, **given: Any) -> "LabelledFrame":
+        boxes = np.asarray(xyxy, float).reshape(-1, 4)
+        if not (np.isfinite(boxes).all() and (boxes[:, 2:] >= boxes[:, :2]).all()):
+            raise OvowError(f"{name} has a box whose size is negative or not a number")
+        count = len(boxes)
+        defaults = {
+            "ignore": np.zeros(count, bool),
+            "crowd": np.zeros(count, bool),
+            "area": area(boxes),
+            "instance": np.full(count, ""),
+            "position": np.full((count, 3), np.nan),
+        }
+        given |= {key: np.asarray(given.get(key, row), row.dtype.type) for key, row in defaults.items()}
+        given["ignore"] = given["ignore"] | given["crowd"]
+        return cls(name=name, xyxy=boxes, category=np.asarray(category, str), **given)
+
+    def read(self) -> np.ndarray:
+        """(H, W, 3) RGB."""
+        try:
+            rgb = self.load()
+        except (FrameError, OSError) as error:
+            raise FrameError(f"{self.name}: {error}") from None
+        height, width = rgb.shape[:2]
+        if (width, height) != (self.width, self.height):
+            raise FrameError(
+                f"{self.name} is {width}x{height}, but was labelled at {self.width}x{self.height}"
+            )
+        return rgb
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    description: str
+    """What was opened: the format, and the split or file."""
+    categories: Sequence[str]
+    frames: Sequence[LabelledFrame]
+    absent: int = 0
+    """How many more frames are listed, whose files were not downloaded."""
+    frequency: Mapping[str, str] = field(default_factory=dict)
+    """LVIS: whether each category is rare (r), common (c) or frequent (f)."""
+
+
+def picture_file(path: Path) -> dict[str, Any]:
+    """A frame's `key` and `load`, for a picture in a file of its own."""
+    return {"key": file_key(path), "load": partial(_read, path)}
+
+
+def file_key(path: Path) -> str:
+    status = path.stat()
+    return cache_key(str(path.resolve()), status.st_size, status.st_mtime_ns)
+
+
+def _read(path: Path) -> np.ndarray:
+    return decode(path.read_bytes(), upright=True)

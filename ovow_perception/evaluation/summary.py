@@ -1,0 +1,93 @@
+"""Every figure of one evaluation, as it stands in `metrics.json`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data import LabelledFrame
+from ..detections import UNKNOWN, Detections
+from .coco_ap import SIZES, coco_ap, lvis_ap
+from .matching import Matches
+from .metrics import figures, interval, ood_scores, operating_point, resample, separation, share
+
+
+def score(
+    frames: Sequence[LabelledFrame],
+    detections: Sequence[Detections],
+    known: Sequence[str],
+    previous: Sequence[str] = (),
+    **options: Any,
+) -> dict[str, Any]:
+    """`summarise`, with its options, from the start."""
+    return summarise(Matches(frames, detections, known), previous, **options)
+
+
+def summarise(
+    matches: Matches,
+    previous: Sequence[str] = (),
+    min_score: float = 0,
+    frequency: Mapping[str, str] | None = None,
+    draws: int = 500,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """`min_score` is the operating point. A data set's `frequency` asks for LVIS's AP in place of COCO's."""
+    drawn = resample(matches, previous, draws, seed) if draws else {}
+    return {
+        **figures(matches, previous),
+        **separation(*ood_scores(matches)),
+        "intervals": {name: interval(values) for name, values in drawn.items()},
+        **({"lvis": lvis_ap(matches, frequency)} if frequency else {"coco": coco_ap(matches)}),
+        "operating_point": operating_point(matches, min_score),
+        "frames": len(matches.frames),
+        "ignored_objects": int(matches.objects.ignore.sum()),
+        "classes": _by_class(matches),
+        "unknown_categories": _by_unknown_category(matches, min_score),
+        "sizes": _by_size(matches, min_score),
+    }
+
+
+def _by_class(matches: Matches) -> dict[str, dict[str, Any]]:
+    once = np.ones(len(matches.frames), int)
+    curves = [ranking.curve(once) for ranking in matches.rankings]
+    return {
+        name: {
+            "objects": curve.objects,
+            "boxes": len(curve.true),
+            "ap50": curve.average_precision() if curve.objects else None,
+            "recall": curve.recall() if curve.objects else None,
+            "a_ose": None if name == UNKNOWN else int(curve.ranking.on_unknown.sum()),
+        }
+        for name, curve in zip([*matches.known, UNKNOWN], curves, strict=True)
+    }
+
+
+def _by_unknown_category(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
+    objects = matches.objects
+    unknown = np.flatnonzero(objects.label == len(matches.known))
+    category = objects.category[unknown]
+    return {
+        name: _found(matches, unknown[category == name], min_score) for name in np.unique(category).tolist()
+    }
+
+
+def _by_size(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
+    area, unknown = matches.objects.area, matches.objects.label == len(matches.known)
+    return {
+        kind: {
+            size: _found(matches, np.flatnonzero(members & (area >= low) & (area < high)), min_score)
+            for size, (low, high) in SIZES.items()
+        }
+        for kind, members in (("known", ~unknown), (UNKNOWN, unknown))
+    }
+
+
+def _found(matches: Matches, rows: np.ndarray, min_score: float) -> dict[str, Any]:
+    """The recall of some objects, by boxes of any score and at the operating point."""
+    box = matches.found_by[rows[~matches.objects.ignore[rows]]]
+    scores = matches.boxes.score[box[box >= 0]]
+    return {
+        "objects": len(box),
+        "recall": share(len(scores), len(box)),
+        "recall_at_min_score": share((scores >= min_score).sum(), len(box)),
+    }
