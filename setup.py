@@ -20,6 +20,7 @@ setup(
         ("share/ovow/config", glob("config/*.yaml")),
     ],
     install_requires=[
+        "filelock",
         "huggingface_hub",
         "msgspec>=0.18",
         "numpy>=1.24",

@@ -10,7 +10,10 @@ from ..errors import OvowError
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
-COMMANDS: tuple[str, ...] = ("convert",)
+COMMANDS = (
+    "detect",
+    "convert",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,122 @@
+# Every class name and word is embedded as the mean over these sentences.
+templates:
+  - a photo of a {}.
+  - a photo of the {}.
+  - a small {} in a photo.
+  - a large {} in a photo.
+  - a blurry picture of the {}.
+  - a poor snapshot of the {}.
+  - a drawing of a {}.
+  - a toy {}.
+
+# The words with which `best` looks for unknown objects. Synonyms share a line: the first is embedded, and the line is
+# struck when any of them is a known class or a hidden name.
+generic:
+  - object
+  - thing
+  - obstacle
+  - item
+  - entity
+  - something
+  - foreground object
+  - object on the road
+  - object on the ground
+
+objects:
+  - traffic cone, cone, pylon
+  - road barrier, barrier, barricade
+  - concrete barrier, barrier
+  - traffic barrel, barrel, drum
+  - bollard
+  - debris, rubble
+  - wooden pallet, pallet
+  - cardboard box, box, carton
+  - crate
+  - trash can, garbage can, bin, wheelie bin
+  - dumpster, skip
+  - trash bag, garbage bag
+  - shopping cart, trolley, cart
+  - hand truck, dolly
+  - wheelbarrow
+  - stroller, pram, baby buggy
+  - wheelchair
+  - kick scooter, scooter
+  - skateboard
+  - bicycle rack, bike rack
+  - suitcase, luggage
+  - ladder
+  - bucket
+  - mattress
+  - chair
+  - ball, sports ball
+  - rock, boulder
+  - log, fallen tree
+  - sandbag
+  - fire hydrant, hydrant
+  - animal
+  - dog
+  - cat
+  - deer
+  - horse
+  - cow
+  - sheep
+  - bird
+  - person, pedestrian, adult, child
+  - car
+  - truck
+  - bus
+  - motorcycle, motorbike
+  - bicycle, bike
+  - tractor
+  - forklift
+
+background:
+  - tree
+  - bush, shrub, hedge
+  - grass
+  - leaves
+  - sky
+  - cloud
+  - building
+  - house
+  - wall
+  - window
+  - door
+  - roof
+  - balcony
+  - pillar, column
+  - stairs
+  - fence
+  - railing
+  - bridge
+  - road
+  - sidewalk, pavement
+  - curb, kerb
+  - road marking
+  - crosswalk
+  - manhole cover
+  - puddle
+  - shadow
+  - reflection
+  - pole
+  - street light, lamp post
+  - traffic light
+  - sign, traffic sign, street sign
+  - billboard
+  - text
+  - logo
+  - wire
+  - wheel, tire, tyre
+  - headlight
+  - tail light
+  - license plate
+  - side mirror
+  - windshield
+  - bumper
+  - car door
+  - head
+  - arm
+  - leg
+  - shoe
+  - trousers
+  - shirt

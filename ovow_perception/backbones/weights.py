@@ -1,0 +1,52 @@
+"""Finding a model's files, and telling one set of weights from another."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import OvowError
+from ..files import atomic, cache_dir, cache_key
+
+log = logging.getLogger(__name__)
+
+
+def locate(weights: str, required: Sequence[str]) -> Path:
+    """The folder of a model given by path or hub name. The network is used only if files are missing."""
+    folder = Path(weights).expanduser()
+    if not folder.is_dir():
+        if folder.exists() or weights.startswith((".", "/", "~")):
+            raise OvowError(f"weights: {weights} is not a folder")
+        folder = _from_hub(weights, required)
+    if missing := [name for name in required if not (folder / name).is_file()]:
+        raise OvowError(f"weights: {weights} has no {' or '.join(missing)}")
+    return folder
+
+
+def _from_hub(name: str, required: Sequence[str]) -> Path:
+    import huggingface_hub as hub
+
+    try:
+        cached = [hub.try_to_load_from_cache(name, file) for file in required]
+        if all(isinstance(path, str) for path in cached):
+            return Path(str(cached[0])).parent
+        log.info("Downloading %s, once", name)
+        return Path(str(hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", "*.safetensors"])))
+    except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
+        cause = str(error).strip().splitlines()[0]
+        raise OvowError(f"weights: {name} is no folder here and could not be downloaded: {cause}") from error
+
+
+def fingerprint(path: Path) -> str:
+    """SHA-256 of a file, remembered for as long as the file stays untouched."""
+    stat = path.stat()
+    note = cache_dir() / "hashes" / cache_key(str(path.resolve()), stat.st_size, stat.st_ctime_ns)
+    if note.is_file() and len(known := note.read_text()) == 64:
+        return known
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            digest.update(block)
+    with atomic(note) as partial:
+        partial.write_text(digest.hexdigest())
+    return digest.hexdigest()

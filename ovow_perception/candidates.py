@@ -1,0 +1,33 @@
+"""What a backbone sees in one frame, before any class is named."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """N boxes as parallel arrays."""
+
+    xyxy: np.ndarray
+    """(N, 4) in the frame's pixels."""
+    embeddings: np.ndarray
+    """(N, D) unit vectors in the text encoder's space."""
+    scale: np.ndarray
+    """(N,) see `logits`."""
+    shift: np.ndarray
+    """(N,) see `logits`."""
+    features: np.ndarray
+    """(N, F) the network's own description of each location, from which the rest was predicted."""
+    level: np.ndarray
+    """(N,) index of the feature-pyramid level."""
+
+    def logits(self, vectors: np.ndarray) -> np.ndarray:
+        """(N, K) how well each box matches each of K unit class vectors."""
+        return (self.embeddings @ vectors.T + self.shift[:, None]) * self.scale[:, None]
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Candidates":
+        return Candidates(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -1,0 +1,77 @@
+"""The public detector: a backbone, a class set and the open-world head."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any, overload
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from .backbones import open_backbone
+from .backbones.text_cache import embed
+from .candidates import Candidates
+from .detections import Detections
+from .errors import FrameError
+from .openworld import head, vocabulary
+from .openworld.class_list import read_class_list
+from .openworld.class_set import zero_shot
+from .options import Options
+from .runtimes import open_runtime
+
+
+class Detector:
+    """Finds known and unknown objects in RGB frames. The keyword arguments are the fields of `Options`."""
+
+    def __init__(self, classes: Any = Options.classes, **keywords: Any) -> None:
+        options = Options.of(classes=classes, **keywords)
+        class_list = read_class_list(options.classes)
+        hidden = read_class_list(options.hide_names).words() if options.hide_names else set()
+        self.backbone = open_backbone(options.backbone, options.weights)
+        embed_words = partial(embed, self.backbone, templates=vocabulary.templates())
+        self.classes = zero_shot(class_list, options.method or "best", hidden, embed_words)
+        self.runtime = open_runtime(self.backbone, options.runtime, options.device)
+        default = head.OPERATING_POINT[self.classes.method]
+        self.min_score = default if options.min_score is None else float(options.min_score)
+        self._blas = ThreadpoolController().select(user_api="blas")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.classes.names
+
+    def describe(self) -> str:
+        return (
+            f"{self.backbone.weights} with {self.runtime.description}; method {self.classes.method}, "
+            f"{len(self.names)} known classes, min_score {self.min_score:g}"
+        )
+
+    @overload
+    def __call__(self, images: np.ndarray) -> Detections: ...
+    @overload
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]: ...
+    def __call__(self, images: np.ndarray | Sequence[np.ndarray]) -> Detections | list[Detections]:
+        """Detect in one (H, W, 3) uint8 frame, or in each of a list. Sizes may differ."""
+        if not isinstance(images, list | tuple):
+            return self([np.asarray(images)])[0]
+        return [self.head(candidates) for candidates in self.candidates(images)]
+
+    def candidates(self, images: Sequence[np.ndarray]) -> Iterator[Candidates]:
+        """The backbone's half of a call, which does not depend on the classes."""
+        for (height, width, _), run in groupby(map(_checked, images), np.shape):
+            frames, size = list(run), self.runtime.batch_size
+            for start in range(0, len(frames), size):
+                pixels = np.stack([self.backbone.prepare(frame) for frame in frames[start : start + size]])
+                for outputs in zip(*self.runtime(pixels), strict=True):
+                    yield self.backbone.candidates(outputs, width, height)
+
+    def head(self, candidates: Candidates) -> Detections:
+        # BLAS workers keep spinning after a product, on the cores that the next frame needs.
+        with self._blas.limit(limits=1):
+            return head.detect(candidates, self.classes, self.min_score)
+
+
+def _checked(frame: Any) -> np.ndarray:
+    image = np.asarray(frame)
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise FrameError(f"a frame must be an RGB uint8 array (H, W, 3), not {image.dtype} {image.shape}")
+    return image

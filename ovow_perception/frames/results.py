@@ -1,0 +1,41 @@
+"""The folder that `ovow detect` writes."""
+
+import json
+import shutil
+from pathlib import Path
+
+from ..detections import Detections
+from ..files import atomic, refuse_existing
+from .draw import draw, to_jpeg
+from .sources import Frame
+
+
+class ResultFolder:
+    """Lines gather in `detections.partial.jsonl`, which gets its final name only when the run is whole."""
+
+    def __init__(self, folder: Path, *, pictures: bool, overwrite: bool) -> None:
+        self.lines, self.pictures = folder / "detections.jsonl", folder / "pictures"
+        self._partial = self.lines.with_suffix(".partial.jsonl")
+        self._draws = pictures
+        for path in self.lines, self._partial, self.pictures:
+            refuse_existing(path, overwrite)
+
+    def __enter__(self) -> "ResultFolder":
+        if self.pictures.is_dir() and (self.lines.exists() or self._partial.exists()):
+            shutil.rmtree(self.pictures)  # an earlier run's, which would pass for this one's
+        self.lines.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._partial.open("w", buffering=1)
+        return self
+
+    def add(self, frame: Frame, detections: Detections) -> None:
+        height, width = frame.image.shape[:2]
+        line = {"source": frame.source, "width": width, "height": height, **frame.extra}
+        print(json.dumps({**line, "detections": detections.records()}), file=self._file)
+        if self._draws:
+            with atomic(self.pictures / f"{frame.picture}.jpg") as path:
+                path.write_bytes(to_jpeg(draw(frame.image, detections)))
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._file.close()
+        if error is None:
+            self._partial.replace(self.lines)

@@ -1,0 +1,123 @@
+"""Frames from the images, folders and videos that a user names."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+
+from ..errors import FrameError, OvowError
+from .encodings import decode
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts"}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: np.ndarray
+    source: str
+    """The file, as the user named it."""
+    picture: Path
+    """A relative path for the drawn picture, without its suffix."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """What the frame's line in `detections.jsonl` says beside its source and size."""
+
+
+class Source(Protocol):
+    def __len__(self) -> int:
+        """How many frames to expect."""
+
+    def __iter__(self) -> Iterator[Frame | FrameError]:
+        """Each frame, or why it could not be read."""
+
+
+def read_image(path: Path) -> np.ndarray:
+    try:
+        return decode(path.read_bytes(), upright=True)
+    except (OSError, FrameError) as error:
+        raise FrameError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+@dataclass
+class ImageFile:
+    path: Path
+    picture: Path
+
+    def __len__(self) -> int:
+        return 1
+
+    def __iter__(self) -> Iterator[Frame | FrameError]:
+        try:
+            yield Frame(read_image(self.path), str(self.path), self.picture)
+        except FrameError as error:
+            yield error
+
+
+@dataclass
+class VideoFile:
+    path: Path
+    picture: Path
+
+    def _open(self) -> cv2.VideoCapture:
+        return cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
+
+    def __len__(self) -> int:
+        return min(max(1, int(self._open().get(cv2.CAP_PROP_FRAME_COUNT))), 1 << 31)
+
+    def __iter__(self) -> Iterator[Frame | FrameError]:
+        video, count, stamp_ns = self._open(), 0, 0
+        while (bgr := video.read()[1]) is not None:
+            stamp_ns = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
+            image = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+            yield Frame(image, str(self.path), self.picture / f"{count:06d}", {"stamp_ns": stamp_ns})
+            count += 1
+        # Some containers only estimate the count from the duration, so the last stamp must fall short too.
+        reached = max(count, stamp_ns / 1e9 * video.get(cv2.CAP_PROP_FPS) + 1)
+        if not count:
+            yield FrameError(f"{self.path}: not a video that can be decoded")
+        elif reached < 0.98 * len(self) - 1:
+            yield FrameError(f"{self.path}: the video breaks off after {count} of {len(self)} frames")
+
+
+def _walk(folder: Path, skip: Path | None = None) -> Iterator[Path]:
+    """Files below a folder in name order, less hidden ones."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = Path(entry.path)
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield path
+        elif (real := path.resolve()) != skip and real not in (folder.resolve(), *folder.resolve().parents):
+            yield from _walk(path, skip)
+
+
+def image_files(folder: Path) -> list[Path]:
+    return [path for path in _walk(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+
+
+def find_sources(inputs: Sequence[Path], skip: Path) -> list[Source]:
+    """Everything readable in `inputs`, outside the folder `skip`. No two sources share a picture's name."""
+    sources: list[Source] = []
+    taken: set[str] = set()
+    for given in inputs:
+        paths = [given]
+        if given.is_dir():
+            found = _walk(given, skip.resolve())
+            paths = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+            if not paths:
+                raise OvowError(f"{given} holds no images or videos")
+        elif not given.exists():
+            raise OvowError(f"{given} does not exist")
+        for path in paths:
+            name = stem = str((Path(path.name) if path == given else path.relative_to(given)).with_suffix(""))
+            repeat = 1
+            while name.lower() in taken:
+                name = f"{stem}-{(repeat := repeat + 1)}"
+            taken.add(name.lower())
+            kind = VideoFile if path.suffix.lower() in VIDEO_SUFFIXES else ImageFile
+            sources.append(kind(path, Path(name)))
+    return sources

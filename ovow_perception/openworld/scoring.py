@@ -1,0 +1,60 @@
+"""How each method reads a candidate: is it an object, and is it of a known class?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..candidates import Candidates
+from .class_set import ClassSet, unit
+
+ALPHA = 0.4
+
+
+class Scores(NamedTuple):
+    score: np.ndarray
+    ood: np.ndarray
+    nearest: np.ndarray
+    """(N,) index of the best known class."""
+
+
+def log_sigmoid(x: np.ndarray) -> np.ndarray:
+    return -np.logaddexp(0, -x)
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return np.exp(log_sigmoid(x))
+
+
+def pseudo_unknown_embedding(known: np.ndarray, w_0: np.ndarray, alpha: float = ALPHA) -> np.ndarray:
+    w_mean = unit(known).mean(0)
+    return w_0 - alpha * unit(w_mean)
+
+
+def _against(w_unknown: np.ndarray, candidates: Candidates, classes: ClassSet) -> Scores:
+    """Unknown is one more class, and the highest logit wins."""
+    logits = candidates.logits(classes.known)
+    known, unknown = logits.max(1), candidates.logits(unit(w_unknown)[None])[:, 0]
+    return Scores(sigmoid(np.maximum(known, unknown)), sigmoid(unknown - known), logits.argmax(1))
+
+
+def base(candidates: Candidates, classes: ClassSet) -> Scores:
+    return _against(classes.objects[0], candidates, classes)
+
+
+def paper(candidates: Candidates, classes: ClassSet) -> Scores:
+    return _against(pseudo_unknown_embedding(classes.known, classes.objects[0]), candidates, classes)
+
+
+def best(candidates: Candidates, classes: ClassSet) -> Scores:
+    """An unknown is object-like, more so than it is like a known class, and more so than it is like scenery."""
+    logits, objects = candidates.logits(classes.known), candidates.logits(classes.objects)
+    known, scenery = logits.max(1), candidates.logits(classes.background).max(1)
+    likeness = np.logaddexp.reduce(objects, 1)
+    unknown = (
+        log_sigmoid(likeness) + log_sigmoid(likeness - known) + 2 * log_sigmoid(objects.max(1) - scenery)
+    )
+    known = log_sigmoid(known)
+    return Scores(np.exp(np.maximum(known, unknown)), sigmoid(unknown - known), logits.argmax(1))
+
+
+METHODS = {"best": best, "paper": paper, "base": base}

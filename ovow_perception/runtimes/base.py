@@ -1,0 +1,18 @@
+"""What every runtime provides."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+
+class Runtime(Protocol):
+    description: str
+    """For people: the library, the device and the precision."""
+    key: str
+    """Everything that the result may depend on: versions, precision and the processor's model."""
+    batch_size: int
+    """How many frames are worth running at once."""
+
+    def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
+        """The graph's outputs in fp32, for (B, H, W, 3) prepared frames."""

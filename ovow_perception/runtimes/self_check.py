@@ -1,0 +1,56 @@
+"""Holds a runtime to the result of PyTorch in fp32."""
+
+import cv2
+import numpy as np
+
+from ..backbones import Backbone
+from ..boxes import iou
+from ..candidates import Candidates
+from ..files import atomic, cache_dir, cache_key
+from .base import Runtime
+
+# Means over the candidates. Rounding to 16 bits stays well inside them; an overflow or a wrong graph does not.
+MIN_COSINE = 0.98
+MIN_IOU = 0.85
+MAX_LOGIT_ERROR = 0.5
+
+
+def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
+    """Why the runtime must not be used, if so. A pass is remembered."""
+    passed = cache_dir() / "checks" / cache_key(backbone.identity, backbone.revision, runtime.key)
+    if passed.exists():
+        return None
+    from .torch import TorchRuntime
+
+    reference = TorchRuntime(backbone)
+    for width, height in (640, 360), (200, 640):
+        pixels = backbone.prepare(_scene(width, height))[None]
+        ours, theirs = (
+            backbone.candidates([output[0] for output in run(pixels)], width, height)
+            for run in (runtime, reference)
+        )
+        if problem := _compare(ours, theirs):
+            return problem
+    with atomic(passed) as partial:
+        partial.write_text(runtime.key)
+    return None
+
+
+def _compare(ours: Candidates, theirs: Candidates) -> str | None:
+    cosine = (ours.embeddings * theirs.embeddings).sum(1).mean()
+    overlap = iou(ours.xyxy, theirs.xyxy).diagonal().mean()
+    vectors = theirs.embeddings[::16]
+    error = np.abs(ours.logits(vectors) - theirs.logits(vectors)).mean()
+    if cosine >= MIN_COSINE and overlap >= MIN_IOU and error <= MAX_LOGIT_ERROR:  # false for NaN
+        return None
+    return f"embedding cosine {cosine:.3f}, box IoU {overlap:.3f} and logit error {error:.3f} against fp32"
+
+
+def _scene(width: int, height: int) -> np.ndarray:
+    """Shapes on a mottled ground, the same on every call."""
+    random = np.random.default_rng(0)
+    image = cv2.resize(random.integers(60, 200, (6, 8, 3), np.uint8), (width, height))
+    for _ in range(20):
+        centre, axes = random.integers(0, (width, height)).tolist(), random.integers(8, 60, 2).tolist()
+        cv2.ellipse(image, centre, axes, 0, 0, 360, random.integers(0, 256, 3).tolist(), -1)
+    return cv2.add(image, random.integers(0, 16, image.shape, np.uint8))
