@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from ovow_bags.paths import find_bags
+from ovow_bags.reader import Bag
+from ovow_bags.wire import IMAGE, TYPES, Record, Topic, make_header
+from ovow_bags.writer import write_bag
+from ovow_perception.errors import FrameError, OvowError
+
+
+def picture(topic, stamp):
+    return Record.of(
+        topic, stamp, TYPES[IMAGE](make_header(stamp, "c"), 2, 2, "mono8", 0, 2, np.ones(4, np.uint8))
+    )
+
+
+def test_every_sample_topic_is_read_or_refused_with_its_reason(data):
+    found = {}
+    for path in find_bags(data / "bags"):
+        with Bag(path) as bag:
+            shapes = [frame.rgb().shape for frame in bag.frames()]
+            assert all(
+                ("depth" in topic and "depth image" in reason) for topic, reason in bag.refused.items()
+            )
+            found[path.name] = len(bag.cameras), len(bag.refused), len(shapes)
+    assert found == {"compressed.bag": (3, 1, 3), "raw.bag": (3, 1, 3), "images.bag": (1, 0, 3)}
+
+
+def test_drawn_output_is_no_camera_and_a_bad_first_frame_loses_no_others(tmp_path):
+    with write_bag(tmp_path / "bag") as writer:
+        writer.write(Record(Topic("/cam/image", IMAGE), 1, b"\0\1\0\0cut"))
+        writer.write(picture("/cam/image", 2))
+        writer.write(picture("/cam/detections_image", 2))
+    with Bag(tmp_path / "bag") as bag:
+        damaged, whole = bag.frames()
+        assert bag.refused == {"/cam/detections_image": "ovow's own drawn output"}
+    with pytest.raises(FrameError, match="damaged"):
+        damaged.rgb()
+    assert (damaged.stamp_ns, whole.stamp_ns, whole.rgb().shape) == (1, 2, (2, 2, 3))
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_bag_is_refused_by_name(tmp_path, storage, kept):
+    with write_bag(tmp_path / "drive", storage) as writer:
+        for stamp in range(2000):
+            writer.write(picture("/image", stamp))
+    (file,) = (tmp_path / "drive").glob("drive.*")
+    file.write_bytes(file.read_bytes()[: int(file.stat().st_size * kept)])
+    with pytest.raises(OvowError, match=r"cannot read the bag .*drive"), Bag(tmp_path / "drive") as bag:
+        list(bag.frames())
+
+
+@pytest.mark.parametrize("name", ["a.bag", "a.mcap", "a.db3"])
+def test_a_file_that_is_no_bag_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("notes")
+    with pytest.raises(OvowError, match="cannot read the bag"):
+        Bag(tmp_path / name)
