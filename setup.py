@@ -1,6 +1,7 @@
 """Builds ovow for pip and, as an ament_python package, for colcon."""
 
-from glob import glob
+import os
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
@@ -9,6 +10,8 @@ setup(
     version="0.1.0",
     description="Open-world object detection for ROS 2",
     license="Apache-2.0",
+    # Tells ovow_perception.entry where .venv is. colcon sets COLCON for what it runs.
+    project_urls={"Checkout": str(Path(__file__).resolve().parent)} if "COLCON" in os.environ else {},
     python_requires=">=3.10",
     packages=[*find_packages(include=["ovow_perception*"]), "ovow_bags", "ovow_config"],
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
@@ -16,8 +19,9 @@ setup(
     package_data={"ovow_config": ["*.yaml", "*/*"], "ovow_bags": ["interfaces/*/msg/*.msg"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
-        ("share/ovow/launch", glob("launch/*.launch.py")),
-        ("share/ovow/config", glob("config/*.yaml")),
+        ("share/ovow", ["package.xml"]),
+        ("share/ovow/launch", [str(file) for file in Path("launch").glob("*.launch.py")]),
+        ("share/ovow/config", [str(file) for file in Path("config").glob("*.yaml")]),
     ],
     install_requires=[
         "filelock",
@@ -36,5 +40,7 @@ setup(
         "tqdm",
         "transformers>=5.0",
     ],
-    entry_points={"console_scripts": ["ovow = ovow_perception.cli.main:main"]},
+    entry_points={
+        "console_scripts": [f"{name} = ovow_perception.entry:{name}" for name in ("ovow", "detector_node")]
+    },
 )

@@ -1,0 +1,36 @@
+# make demo [INPUT=folder]   a publisher, the node and a subscriber, on real photographs
+# make test                  every check and test
+# make install               only set up .venv; the other two do that themselves
+
+BIN := .venv/bin
+# Each stamp is written last, so an interrupted install is taken up again.
+INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
+TOOLS := .venv/.tools
+
+.PHONY: demo install test
+
+demo: export OVOW_DEMO_INPUT := $(value INPUT)
+demo: $(INSTALLED)
+	@$(BIN)/python -m ovow_perception.ros.demo $${OVOW_DEMO_INPUT:+"$$OVOW_DEMO_INPUT"}
+
+install: $(INSTALLED)
+
+# A sourced ROS brings pytest plugins that were written for an older pytest.
+test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+test: $(TOOLS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+$(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirements/ros.txt \
+		ros2_ws/build_interfaces.py $(wildcard ros2_ws/interfaces/*/msg/*.msg)
+	requirements/install.sh
+	@touch $@
+
+$(TOOLS): $(INSTALLED) requirements/dev.txt
+	$(BIN)/python -m pip install -r requirements/dev.txt
+	mkdir -p .venv/typing
+	ln -sfn ../../rosbag_tools .venv/typing/ovow_bags
+	@touch $@

@@ -1,0 +1,8 @@
+# Parameters of detector_node. Copy this file and pass it as params_file:=FILE; launch arguments win over it.
+# `ros2 launch ovow detect.launch.py --show-args` lists every parameter.
+/**/detector_node:
+  ros__parameters:
+    cameras: [image_raw]  # a name that ends in /compressed is a CompressedImage
+    # outputs: [/front]   # one namespace for each camera
+    # classes: [car, truck, pedestrian]
+    # min_score: 0.2

@@ -1,0 +1,89 @@
+"""`make demo`: starts a camera and the node, subscribes, prints what arrives and saves the drawn pictures."""
+
+import itertools
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import CompressedImage
+from vision_msgs.msg import Detection2DArray
+
+from ..errors import OvowError
+from ..files import atomic
+from ..messages import from_message
+from .demo_camera import photographs
+from .isolation import private_domain
+from .running import run
+
+
+class Subscriber:
+    def __init__(self, out: Path) -> None:
+        self.out, self.frames, self.pictures = out, 0, 0
+        self.node = rclpy.create_node("demo_subscriber")
+        self.node.create_subscription(Detection2DArray, "detections", self._report, 100)
+        self.node.create_subscription(CompressedImage, "detections_image/compressed", self._save, 100)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._check, 10)
+
+    def _report(self, message: Detection2DArray) -> None:
+        found = from_message(message)
+        counts = Counter(found.label[~found.is_unknown].tolist())
+        known = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        unknown = ", ".join(
+            f"{item['score']:.2f} at {[round(edge) for edge in item['box']]}"
+            for item in found[found.is_unknown].records()
+        )
+        name = message.header.frame_id or "frame"
+        print(f"{name}\n  known:   {known or 'none'}\n  unknown: {unknown or 'none'}", flush=True)
+        self.frames += 1
+
+    def _save(self, picture: CompressedImage) -> None:
+        with atomic(self.out / f"{self.pictures:04}-{Path(picture.header.frame_id).stem}.jpg") as file:
+            file.write_bytes(picture.data)
+        self.pictures += 1
+
+    def _check(self, diagnostics: DiagnosticArray) -> None:
+        for status in diagnostics.status:
+            if status.level == DiagnosticStatus.ERROR:
+                raise OvowError(status.message)
+
+
+@contextmanager
+def started(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(command) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def demo(source: str | None) -> None:
+    if not photographs(source):
+        raise OvowError(f"{source} holds no images")
+    out = next(path for n in itertools.count(1) if not (path := Path("out", f"demo-{n}")).exists())
+    subscriber = Subscriber(out)
+    print("Starting. The first run downloads the weights and builds a model for this machine.", flush=True)
+    with (
+        started(Path(sys.executable).with_name("detector_node")) as node,
+        started(sys.executable, "-m", f"{__package__}.demo_camera", *([source] if source else [])) as camera,
+    ):
+        while camera.poll() is None:
+            if node.poll() is not None:
+                raise OvowError("the node stopped: see its message above")
+            rclpy.spin_once(subscriber.node, timeout_sec=0.1)
+        for _ in range(50):  # the last picture follows its detections
+            if subscriber.pictures and subscriber.pictures >= subscriber.frames:
+                break
+            rclpy.spin_once(subscriber.node, timeout_sec=0.1)
+    if camera.returncode or not subscriber.frames:
+        raise OvowError("the camera could not publish its images: see above")
+    print(f"{subscriber.frames} frames; {subscriber.pictures} drawn pictures are in {out}")
+
+
+if __name__ == "__main__":
+    with private_domain():
+        sys.exit(run(lambda: demo(sys.argv[1] if sys.argv[1:] else None)))

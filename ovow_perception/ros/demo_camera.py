@@ -1,0 +1,51 @@
+"""The demo's camera: publishes image files, each when the one before has its detections."""
+
+import sys
+import time
+from pathlib import Path
+
+import rclpy
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray
+
+from ..errors import FrameError
+from ..frames.sources import image_files, read_image
+from .running import run
+
+
+def photographs(source: str | None) -> list[Path]:
+    """The images in a folder, or one image; by default, some that scikit-image ships."""
+    if source is None:
+        from skimage import data
+
+        return [Path(data.data_dir, name) for name in ("motorcycle_left.png", "chelsea.png", "coffee.png")]
+    path = Path(source).expanduser()
+    return [path] if path.is_file() else image_files(path)
+
+
+def publish(files: list[Path]) -> None:
+    node = rclpy.create_node("demo_camera")
+    answers: list[Detection2DArray] = []
+    node.create_subscription(Detection2DArray, "detections", answers.append, 10)
+    publisher = node.create_publisher(Image, "image_raw", 1)
+    while not publisher.get_subscription_count():
+        time.sleep(0.05)
+    for file in files:
+        try:
+            rgb = read_image(file)
+        except FrameError as error:
+            print(f"skipped: {error}", file=sys.stderr)
+            continue
+        height, width, _ = rgb.shape
+        header = Header(stamp=node.get_clock().now().to_msg(), frame_id=file.name)
+        image = Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width)
+        image.data.frombytes(rgb.tobytes())
+        answers.clear()
+        publisher.publish(image)
+        while not answers:
+            rclpy.spin_once(node, timeout_sec=0.2)
+
+
+if __name__ == "__main__":
+    sys.exit(run(lambda: publish(photographs(sys.argv[1] if sys.argv[1:] else None))))

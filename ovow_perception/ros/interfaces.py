@@ -1,0 +1,14 @@
+"""rclpy's message classes, in the form that `ovow_perception.messages` takes."""
+
+from importlib import import_module
+from typing import Any
+
+
+class _Types(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        module, _, message = name.rpartition("/")
+        return self.setdefault(name, getattr(import_module(module.replace("/", ".")), message))
+
+
+TYPES = _Types()
+"""From a name such as "vision_msgs/msg/Detection2D" to its class."""
