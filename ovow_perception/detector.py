@@ -13,6 +13,7 @@ from .backbones.text_cache import embed
 from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError
+from .files import cache_key
 from .openworld import head, vocabulary
 from .openworld.class_list import read_class_list
 from .openworld.class_set import zero_shot
@@ -38,6 +39,11 @@ class Detector:
     @property
     def names(self) -> tuple[str, ...]:
         return self.classes.names
+
+    @property
+    def candidates_key(self) -> str:
+        """Two detectors with the same key find the same candidates."""
+        return cache_key(self.backbone.identity, self.backbone.revision, self.runtime.key)
 
     def describe(self) -> str:
         return (

@@ -1,6 +1,7 @@
 """What every backbone provides."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -17,6 +18,7 @@ class Backbone(Protocol):
     name: str
     weights: str
     """The hub name or folder that the weights came from."""
+    folder: Path
     identity: str
     """Hash of the weights: class sets and caches belong to it."""
     revision: int

@@ -17,19 +17,26 @@ def locate(weights: str, required: Sequence[str]) -> Path:
     if not folder.is_dir():
         if folder.exists() or weights.startswith((".", "/", "~")):
             raise OvowError(f"weights: {weights} is not a folder")
-        folder = _from_hub(weights, required)
+        folder = downloaded(weights, required) or _download(weights)
     if missing := [name for name in required if not (folder / name).is_file()]:
         raise OvowError(f"weights: {weights} has no {' or '.join(missing)}")
     return folder
 
 
-def _from_hub(name: str, required: Sequence[str]) -> Path:
+def downloaded(name: str, required: Sequence[str]) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        cached = [try_to_load_from_cache(name, file) for file in required]
+    except ValueError:
+        raise OvowError(f"weights: {name} is neither a folder nor a model hub's name") from None
+    return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
+
+
+def _download(name: str) -> Path:
     import huggingface_hub as hub
 
     try:
-        cached = [hub.try_to_load_from_cache(name, file) for file in required]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
         log.info("Downloading %s, once", name)
         return Path(str(hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", "*.safetensors"])))
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses

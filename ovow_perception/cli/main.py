@@ -10,10 +10,7 @@ from ..errors import OvowError
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
-COMMANDS = (
-    "detect",
-    "convert",
-)
+COMMANDS = ("detect", "convert", "speed", "doctor")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

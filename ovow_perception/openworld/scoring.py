@@ -46,7 +46,7 @@ def paper(candidates: Candidates, classes: ClassSet) -> Scores:
 
 
 def best(candidates: Candidates, classes: ClassSet) -> Scores:
-    """An unknown is object-like, more so than it is like a known class, and more so than it is like scenery."""
+    """An unknown is like an object, and more so than it is like a known class or like scenery."""
     logits, objects = candidates.logits(classes.known), candidates.logits(classes.objects)
     known, scenery = logits.max(1), candidates.logits(classes.background).max(1)
     likeness = np.logaddexp.reduce(objects, 1)

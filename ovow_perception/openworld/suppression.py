@@ -11,7 +11,7 @@ def nms(xyxy: np.ndarray, score: np.ndarray, threshold: float, limit: int) -> np
     kept = order[:0]
     for start in range(0, len(order), 128):  # in blocks, so that the cost follows `limit` and not N squared
         block = order[start : start + 128]
-        alive = ~(iou(xyxy[kept], xyxy[block]) > threshold).any(0)
+        alive = iou(xyxy[kept], xyxy[block]).max(0, initial=0) <= threshold
         repeats = np.triu(iou(xyxy[block], xyxy[block]) > threshold, 1)
         for row in np.flatnonzero(repeats.any(1)):
             if alive[row]:

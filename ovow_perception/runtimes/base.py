@@ -9,6 +9,7 @@ import numpy as np
 class Runtime(Protocol):
     description: str
     """For people: the library, the device and the precision."""
+    device: str
     key: str
     """Everything that the result may depend on: versions, precision and the processor's model."""
     batch_size: int

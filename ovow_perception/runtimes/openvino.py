@@ -24,6 +24,7 @@ INPUT_SHAPE = (-1, -1, -1, 3)
 
 
 class OpenVinoRuntime:
+    device = "cpu"
     batch_size = 1
 
     def __init__(self, core: ov.Core, model: ov.Model, precision: str) -> None:

@@ -9,7 +9,7 @@ from ..candidates import Candidates
 from ..files import atomic, cache_dir, cache_key
 from .base import Runtime
 
-# Means over the candidates. Rounding to 16 bits stays well inside them; an overflow or a wrong graph does not.
+# Means over the candidates. Rounding to 16 bits stays inside them; an overflow or a wrong graph does not.
 MIN_COSINE = 0.98
 MIN_IOU = 0.85
 MAX_LOGIT_ERROR = 0.5

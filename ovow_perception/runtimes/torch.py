@@ -11,9 +11,9 @@ from ..errors import OvowError
 
 class TorchRuntime:
     def __init__(self, backbone: Backbone, device: str = "cpu", dtype: torch.dtype = torch.float32) -> None:
-        self.device = torch.device(device)
+        self.device = device
         self.graph = backbone.graph().to(self.device, dtype)
-        on_gpu = self.device.type == "cuda"
+        on_gpu = device != "cpu"
         processor = torch.cuda.get_device_name(self.device) if on_gpu else "CPU"
         self.description = f"PyTorch on {processor}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {torch.__version__}"

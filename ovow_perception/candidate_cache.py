@@ -1,0 +1,65 @@
+"""Candidates on disk, one file for each frame. The backbone is frozen, so it needs to see a frame only once."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+from tqdm import tqdm
+
+from .candidates import Candidates
+from .data import LabelledFrame
+from .detector import Detector
+from .errors import OvowError
+from .files import atomic, cache_dir
+
+_HALF = ("embeddings", "features")
+_SPARE_BYTES = 1 << 30
+
+
+class CandidateCache:
+    """Holds nothing in memory. An interrupted run has kept every frame that it finished."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        self.folder = cache_dir() / "candidates" / detector.candidates_key
+
+    def fill(self, frames: Sequence[LabelledFrame]) -> None:
+        """Run the backbone on the frames that it has not seen, with a progress bar."""
+        missing = [frame for frame in frames if not self._path(frame).exists()]
+        size = self.detector.runtime.batch_size
+        with tqdm(
+            desc="backbone", total=len(missing), unit="frame", disable=None if missing else True
+        ) as bar:
+            for start in range(0, len(missing), size):
+                self._compute(missing[start : start + size])
+                if not start:
+                    self._need_room(self._path(missing[0]).stat().st_size * len(missing[size:]))
+                bar.update(min(size, len(missing) - start))
+
+    def __getitem__(self, frame: LabelledFrame) -> Candidates:
+        try:
+            arrays = load(self._path(frame).read_bytes())
+        except (FileNotFoundError, SafetensorError):
+            self._compute([frame])
+            arrays = load(self._path(frame).read_bytes())
+        return Candidates(**arrays | {name: arrays[name].astype(np.float32) for name in _HALF})
+
+    def _compute(self, frames: Sequence[LabelledFrame]) -> None:
+        for frame, found in zip(frames, self.detector.candidates([f.read() for f in frames]), strict=True):
+            arrays = {field.name: np.ascontiguousarray(getattr(found, field.name)) for field in fields(found)}
+            with atomic(self._path(frame)) as partial:
+                partial.write_bytes(save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF}))
+
+    def _need_room(self, size: int) -> None:
+        if size and size + _SPARE_BYTES > (free := shutil.disk_usage(self.folder).free):
+            raise OvowError(
+                f"the candidate cache needs about {size / 1e9:.1f} GB more and 1 GB to spare, and {self.folder} "
+                f"has {free / 1e9:.1f} GB free: set OVOW_CACHE to a folder on a larger disk"
+            )
+
+    def _path(self, frame: LabelledFrame) -> Path:
+        return self.folder / frame.key[:2] / f"{frame.key}.safetensors"
