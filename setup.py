@@ -16,7 +16,11 @@ setup(
     packages=[*find_packages(include=["ovow_perception*"]), "ovow_bags", "ovow_config"],
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
     package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
-    package_data={"ovow_config": ["*.yaml", "*/*"], "ovow_bags": ["interfaces/*/msg/*.msg"]},
+    package_data={
+        "ovow_config": ["*.yaml", "*/*"],
+        "ovow_bags": ["interfaces/*/msg/*.msg"],
+        "ovow_perception.evaluation": ["*.html"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
         ("share/ovow", ["package.xml"]),
@@ -26,6 +30,7 @@ setup(
     install_requires=[
         "filelock",
         "huggingface_hub",
+        "jinja2",
         "msgspec>=0.18",
         "numpy>=1.24",
         "opencv-python-headless>=4.8",

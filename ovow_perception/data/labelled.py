@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..boxes import area
 from ..errors import FrameError, OvowError
 from ..files import cache_key
-from ..frames.encodings import decode
+from ..frames.sources import read_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +63,7 @@ class LabelledFrame:
 
     def read(self) -> np.ndarray:
         """(H, W, 3) RGB."""
-        try:
-            rgb = self.load()
-        except (FrameError, OSError) as error:
-            raise FrameError(f"{self.name}: {error}") from None
+        rgb = self.load()
         height, width = rgb.shape[:2]
         if (width, height) != (self.width, self.height):
             raise FrameError(
@@ -89,13 +86,9 @@ class Dataset:
 
 def picture_file(path: Path) -> dict[str, Any]:
     """A frame's `key` and `load`, for a picture in a file of its own."""
-    return {"key": file_key(path), "load": partial(_read, path)}
+    return {"key": file_key(path), "load": partial(read_image, path)}
 
 
 def file_key(path: Path) -> str:
     status = path.stat()
     return cache_key(str(path.resolve()), status.st_size, status.st_mtime_ns)
-
-
-def _read(path: Path) -> np.ndarray:
-    return decode(path.read_bytes(), upright=True)

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 
+from ovow_bags.dataset import choose
+from ovow_bags.paths import find_bags
 from ovow_bags.roots import find_versions
 
 from ..errors import OvowError
-from . import coco, driving, voc
+from . import bags, coco, driving, voc
 from .labelled import Dataset
 
 log = logging.getLogger(__name__)
@@ -30,8 +32,13 @@ def open_data(
         raise OvowError(f"{path} does not exist")
     if find_versions(path):
         dataset = driving.read_root(path, split, default_split, scenes, version)
-    elif scenes or version:
-        raise OvowError(f"--scenes and --version need a nuScenes or nuImages root, and {path} is none")
+    elif version:
+        raise OvowError(f"--version needs a nuScenes or nuImages root, and {path} is none")
+    elif found := {bag.name: bag for bag in find_bags(path)}:
+        _refuse_split(path, split)
+        dataset = bags.read_bags([found[name] for name in choose("scene", scenes, list(found))])
+    elif scenes:
+        raise OvowError(f"--scenes needs nuScenes, nuImages or a folder of bags, and {path} is none of them")
     elif voc.is_root(path):
         dataset = voc.read_root(path, split, default_split)
     elif coco.annotation_files(path):
@@ -41,9 +48,8 @@ def open_data(
             f"{path} is no labelled data: expected a COCO file or root (annotations/instances_*.json), a VOC "
             "folder (Annotations/*.xml), a nuScenes or nuImages root (v1.0-*), or a bag with ground truth"
         )
-    elif split not in (None, "all"):
-        raise OvowError(f"{path} has no splits to choose from: leave out --split")
     else:
+        _refuse_split(path, split)
         dataset = coco.read_file(path)
     if not dataset.frames:
         absent = f": the files of all {dataset.absent} are absent" if dataset.absent else ""
@@ -52,3 +58,8 @@ def open_data(
         listed = dataset.absent + len(dataset.frames)
         log.warning("%s: leaving out %d of %d frames, whose files are absent", path, dataset.absent, listed)
     return dataset
+
+
+def _refuse_split(path: Path, split: str | None) -> None:
+    if split not in (None, "all"):
+        raise OvowError(f"{path} has no splits to choose from: leave out --split")

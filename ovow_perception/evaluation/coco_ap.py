@@ -11,6 +11,7 @@ from ..boxes import area
 from ..data import match_categories
 from .metrics import Figures, mean
 from .pairs import Pairs, rows_by_label
+from .ranking import precision_at
 
 SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 _RANGES = np.array([(0, 1e10), *SIZES.values()])
@@ -56,9 +57,8 @@ def _class_ap(pairs: Pairs, kept: np.ndarray) -> np.ndarray:
             false = (~matched[rows, size] & judged[rows, size, None]).cumsum(0)
             for threshold, hits in enumerate(true[rows, size].T):
                 found = np.arange(1, np.count_nonzero(hits) + 1)
-                precision = np.append(found / (found + false[hits, threshold]), 0)
-                envelope = np.maximum.accumulate(precision[::-1])[::-1]
-                ap[label, size, threshold] = envelope[np.searchsorted(found / totals[size], _RECALLS)].mean()
+                precision = precision_at(found, false[hits, threshold], totals[size], _RECALLS)
+                ap[label, size, threshold] = precision.mean()
     return ap
 
 

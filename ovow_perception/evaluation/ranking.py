@@ -36,15 +36,14 @@ class Curve:
     def recall(self) -> float:
         return float(self.true[-1] / self.objects) if len(self.true) else 0.0
 
-    def precision_recall(self) -> tuple[np.ndarray, np.ndarray]:
-        """At each true box, the best precision from there on, and the recall."""
-        true, false = self.true[self.ranking.true], self.false[self.ranking.true]
-        precision = true / np.maximum(true + false, 1)
-        return np.maximum.accumulate(precision[::-1])[::-1], true / self.objects
+    def precision_at(self, recalls: np.ndarray) -> np.ndarray:
+        hits = self.ranking.true
+        return precision_at(self.true[hits], self.false[hits], self.objects, recalls)
 
     def average_precision(self) -> float:
         """VOC's all-point AP."""
-        return float(self.precision_recall()[0] @ self.drawn[self.ranking.true] / self.objects)
+        hits = self.ranking.true
+        return float(_envelope(self.true[hits], self.false[hits]) @ self.drawn[hits] / self.objects)
 
     def recall_within(self, false_boxes: float) -> float:
         """The best recall of a score threshold that lets at most so many false boxes through."""
@@ -62,3 +61,12 @@ class Curve:
         rank = ranks[np.abs(self.true[ranks] / self.objects - 0.8).argmin()]
         on_unknown = self.drawn[: rank + 1] @ self.ranking.on_unknown[: rank + 1]
         return int(on_unknown), int(self.true[rank] + self.false[rank])
+
+
+def precision_at(true: np.ndarray, false: np.ndarray, objects: int, recalls: np.ndarray) -> np.ndarray:
+    """The best precision that reaches each recall, or 0, from the running counts at each true box."""
+    return np.append(_envelope(true, false), 0)[np.searchsorted(true / objects, recalls)]
+
+
+def _envelope(true: np.ndarray, false: np.ndarray) -> np.ndarray:
+    return np.maximum.accumulate((true / np.maximum(true + false, 1))[::-1])[::-1]

@@ -1,0 +1,29 @@
+"""The arguments that name labelled data."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..data import Dataset
+
+
+def add_data(parser: argparse.ArgumentParser, default_split: str) -> None:
+    parser.add_argument(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a COCO or LVIS file or root, a VOC folder, a nuScenes or nuImages root, or bags with labels",
+    )
+    group = parser.add_argument_group("data")
+    group.add_argument("--split", help=f"such as train, val or all (default: {default_split})")
+    group.add_argument("--scenes", default="", metavar="NAMES", help="only these, such as scene-0916")
+    group.add_argument("--version", help="such as v1.0-mini, if the root holds several")
+    parser.set_defaults(default_split=default_split)
+
+
+def open_named_data(args: argparse.Namespace) -> "Dataset":
+    from ..data import open_data
+
+    scenes = [name.strip() for name in args.scenes.split(",") if name.strip()]
+    return open_data(args.data, args.split, scenes, args.version, args.default_split)

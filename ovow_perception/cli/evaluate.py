@@ -1,0 +1,80 @@
+"""Score the detector, or recorded detections, against labelled data."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import OvowError, not_one_of
+from ..files import refuse_existing
+from ..options import Options
+from .arguments import add_detector_options, add_output, detector_options
+from .data_arguments import add_data, open_named_data
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser, "val")
+    add_output(parser, "folder for metrics.json, report.html and detections.jsonl")
+    parser.add_argument(
+        "--detections",
+        type=Path,
+        metavar="PATH",
+        help="score a detections.jsonl or a node's recorded bag, made with the classes in --classes",
+    )
+    parser.add_argument("--previous", metavar="NAMES", help="the known classes that earlier tasks added")
+    parser.add_argument(
+        "--skip-missing",
+        action="store_true",
+        help="leave out labelled frames that have no result (default: their objects count as missed)",
+    )
+    add_detector_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..evaluation import assessment, table
+    from ..evaluation.inference import detect_all
+    from ..evaluation.recorded import read_recorded, write_recorded
+    from ..openworld.class_list import read_class_list
+
+    options, lines = detector_options(args), args.out / "detections.jsonl"
+    for path in [args.out / name for name in assessment.FILES] + ([] if args.detections else [lines]):
+        refuse_existing(path, args.overwrite)
+    dataset = open_named_data(args)
+    if args.detections:
+        if "classes" not in options:
+            raise OvowError("--detections needs --classes: the classes that were known when they were made")
+        for name in options.keys() - {"classes", "min_score"}:
+            raise OvowError(
+                f"--{name.replace('_', '-')} has no effect on recorded --detections: leave it out"
+            )
+        known, source = list(read_class_list(args.classes).prompts), str(args.detections)
+        min_score = Options.of(**options).min_score or 0.0
+    else:
+        from ..detector import Detector
+
+        detector = Detector(**options)
+        known, source = list(detector.names), detector.describe()
+        min_score, detector.min_score = detector.min_score, 0
+    previous = _previous(args.previous, known)
+    args.out.mkdir(parents=True, exist_ok=True)  # fails now, and not after the run
+    if args.detections:
+        results = read_recorded(args.detections, dataset.frames)
+    else:
+        results = detect_all(detector, dataset.frames)
+        write_recorded(lines, dataset.frames, results)
+    matches, metrics = assessment.assess(
+        dataset, results, known, previous, min_score, source, args.skip_missing
+    )
+    assessment.write(args.out, matches, metrics)
+    tables = table.aligned(table.figure_rows(metrics)), table.aligned(table.operating_rows(metrics))
+    print("\n".join(table.remarks(metrics)), *tables, f"Report: {args.out / 'report.html'}", sep="\n\n")
+    return 1 if metrics["frames_without_result"] and not args.skip_missing else 0
+
+
+def _previous(names: str | None, known: list[str]) -> list[str]:
+    from ..openworld.class_list import plain, read_class_list
+
+    spelt = {plain(name): name for name in known}
+    asked = [plain(name) for name in read_class_list(names).prompts] if names else []
+    for name in asked:
+        if name not in spelt:
+            raise not_one_of("class in --previous:", name, known)
+    return [spelt[name] for name in asked]

@@ -1,0 +1,80 @@
+"""Bags with ground truth, alone or in a folder as `ovow convert` leaves them."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ovow_bags.paths import camera_namespace
+from ovow_bags.reader import Bag, BagFrame
+from ovow_bags.wire import Record
+
+from ..errors import FrameError, OvowError
+from ..files import cache_key
+from .driving import labelled
+from .labelled import Dataset, LabelledFrame, file_key
+
+
+def read_bags(paths: Sequence[Path]) -> Dataset:
+    """Each bag is a scene."""
+    frames = [frame for path in paths for frame in _frames(path)]
+    categories = sorted({name for frame in frames for name in frame.category.tolist()})
+    return Dataset(f"bag {paths[0].name}" if len(paths) == 1 else f"{len(paths)} bags", categories, frames)
+
+
+def _frames(path: Path) -> Iterator[LabelledFrame]:
+    storage = [file_key(file) for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    with Bag(path) as bag:
+        # A camera that was recorded both raw and compressed counts once.
+        topics = {camera_namespace(topic): topic for topic in reversed(bag.cameras)}
+        if not any(f"{camera}/ground_truth" in bag.topics for camera in topics):
+            raise OvowError(f"{path} has no labels: expected a topic ground_truth beside a camera's images")
+        for frame in bag.frames(list(topics.values()), labelled=True):
+            assert frame.labels is not None
+            width, height = _size(frame.message)
+            yield labelled(
+                f"{path.name}{frame.topic}@{frame.stamp_ns}",
+                frame.labels,
+                width=width,
+                height=height,
+                scene=path.name,
+                camera=camera_namespace(frame.topic),
+                stamp_ns=frame.stamp_ns,
+                key=cache_key(storage, frame.topic, frame.time_ns, frame.stamp_ns),
+                load=partial(_load, path, frame.topic, frame.time_ns, frame.stamp_ns),
+            )
+
+
+def _size(message: Any) -> tuple[int, int]:
+    """Zero for a damaged picture, which fails with its reason when it is read."""
+    if hasattr(message, "width"):
+        return message.width, message.height
+    try:
+        return Image.open(io.BytesIO(message.data)).size if message else (0, 0)
+    except (OSError, Image.DecompressionBombError):
+        return 0, 0
+
+
+class _SeekingBag(Bag):
+    def frames_at(self, topic: str, time_ns: int) -> Iterator[BagFrame]:
+        connections = [connection for connection, named in self._connections if named.name == topic]
+        with self._blamed():
+            for _, _, data in self._reader.messages(connections, time_ns, time_ns + 1):
+                yield BagFrame(topic, time_ns, Record(self.topics[topic], time_ns, data).message())
+
+
+def _load(path: Path, topic: str, time_ns: int, stamp_ns: int) -> np.ndarray:
+    """Opens the bag anew, so that frames can be read in any order and from any thread."""
+    try:
+        bag = _SeekingBag(path)
+        with bag:
+            frames = {frame.stamp_ns: frame for frame in bag.frames_at(topic, time_ns)}
+        if stamp_ns not in frames:
+            raise FrameError("the bag no longer holds this frame")
+        return frames[stamp_ns].rgb()
+    except OvowError as error:
+        raise FrameError(f"{path}, {topic} at {stamp_ns}: {error}") from None
