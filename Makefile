@@ -29,8 +29,9 @@ $(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirement
 	requirements/install.sh
 	@touch $@
 
-$(TOOLS): $(INSTALLED) requirements/dev.txt
+$(TOOLS): $(INSTALLED) requirements/dev.txt requirements/devkit.txt
 	$(BIN)/python -m pip install -r requirements/dev.txt
+	$(BIN)/python -m pip install --no-deps -r requirements/devkit.txt
 	mkdir -p .venv/typing
 	ln -sfn ../../rosbag_tools .venv/typing/ovow_bags
 	@touch $@

@@ -46,6 +46,9 @@ setup(
         "transformers>=5.0",
     ],
     entry_points={
-        "console_scripts": [f"{name} = ovow_perception.entry:{name}" for name in ("ovow", "detector_node")]
+        "console_scripts": [
+            f"{name} = ovow_perception.entry:{name}"
+            for name in ("ovow", "detector_node", "converter_node", "replay_node")
+        ]
     },
 )

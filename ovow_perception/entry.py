@@ -18,6 +18,14 @@ def detector_node() -> int:
     return _run("ros.detector_node")
 
 
+def converter_node() -> int:
+    return _run("ros.converter_node")
+
+
+def replay_node() -> int:
+    return _run("ros.replay_node")
+
+
 def _run(module: str) -> int:
     checkout = _checkout()
     if checkout and Path(sys.prefix).resolve() != (checkout / ".venv").resolve():

@@ -11,9 +11,20 @@ from . import ground_truth
 from .dataset import Scene
 from .lens import ros_distortion
 from .records import Frame, Pose
-from .wire import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TYPES, Record, make_header
+from .wire import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DETECTIONS,
+    IMAGE,
+    TRANSFORMS,
+    TYPES,
+    Record,
+    Topic,
+    make_header,
+)
 
 MAP, VEHICLE = "map", "base_link"
+TF, TF_STATIC = Topic("/tf", TRANSFORMS), Topic("/tf_static", TRANSFORMS, latched=True)
 
 
 class Encoder:
@@ -26,49 +37,53 @@ class Encoder:
 
     def __call__(self, frame: Frame) -> list[Record]:
         """Pose and calibration come before the picture. A damaged file raises FrameError."""
-        namespace, stamp = f"/{frame.camera.lower()}", frame.stamp_ns
-        header = make_header(stamp, optical_frame(frame.camera))
-        topic, picture = self._picture(header, frame)
-        records = [
-            *self._transforms(frame),
-            Record.of(f"{namespace}/camera_info", stamp, _camera_info(header, frame)),
-            Record.of(f"{namespace}/{topic}", stamp, picture),
-        ]
+        header = make_header(frame.stamp_ns, optical_frame(frame.camera))
+        info, image, truth = _camera_topics(frame.camera, self._raw)
+        picture = self._picture(header, frame)
+        messages = [*self._transforms(frame), (info, _camera_info(header, frame)), (image, picture)]
         if (labels := frame.labels) is not None:
             labels = labels if self._categories is None else labels.only(self._categories)
-            records.append(
-                Record.of(f"{namespace}/ground_truth", stamp, ground_truth.to_message(header, labels))
-            )
-        return records
+            messages.append((truth, ground_truth.to_message(header, labels)))
+        return [Record.of(topic, frame.stamp_ns, message) for topic, message in messages]
 
-    def _picture(self, header: Any, frame: Frame) -> tuple[str, Any]:
+    def _picture(self, header: Any, frame: Frame) -> Any:
         data = frame.path.read_bytes()
         if not (data.startswith(b"\xff\xd8") and b"\xff\xd9" in data[-1024:]):
             raise FrameError("not a whole JPEG file")
         if not self._raw:
-            return "image_raw/compressed", TYPES[COMPRESSED_IMAGE](
-                header, "jpeg", np.frombuffer(data, np.uint8)
-            )
-        from ovow_perception.frames.encodings import (
-            decode,
-        )  # OpenCV takes as long to load as a scene to convert
+            return TYPES[COMPRESSED_IMAGE](header, "jpeg", np.frombuffer(data, np.uint8))
+        from ovow_perception.frames.encodings import decode  # spares the usual case OpenCV's loading
 
         rgb = decode(data)
         height, width, _ = rgb.shape
-        return "image_raw", TYPES[IMAGE](header, height, width, "rgb8", 0, width * 3, rgb.ravel())
+        return TYPES[IMAGE](header, height, width, "rgb8", 0, width * 3, rgb.ravel())
 
-    def _transforms(self, frame: Frame) -> Iterator[Record]:
-        stamp, message = frame.stamp_ns, TYPES["tf2_msgs/msg/TFMessage"]
+    def _transforms(self, frame: Frame) -> Iterator[tuple[Topic, Any]]:
+        stamp, message = frame.stamp_ns, TYPES[TRANSFORMS]
         if self._last_stamp is None or self._mounts[frame.camera] != frame.calibration.mount:
             # All cameras in one message: a late subscriber may get only the last.
             self._mounts[frame.camera] = frame.calibration.mount
             mounts = [
                 _transform(stamp, VEHICLE, optical_frame(name), pose) for name, pose in self._mounts.items()
             ]
-            yield Record.of("/tf_static", stamp, message(mounts), latched=True)
+            yield TF_STATIC, message(mounts)
         if stamp != self._last_stamp:  # tf2 warns about a repeated stamp
             self._last_stamp = stamp
-            yield Record.of("/tf", stamp, message([_transform(stamp, MAP, VEHICLE, frame.ego)]))
+            yield TF, message([_transform(stamp, MAP, VEHICLE, frame.ego)])
+
+
+def topics_of(scene: Scene, raw: bool) -> list[Topic]:
+    return [TF, TF_STATIC, *(topic for camera in scene.calibrations for topic in _camera_topics(camera, raw))]
+
+
+def _camera_topics(camera: str, raw: bool) -> tuple[Topic, Topic, Topic]:
+    namespace = f"/{camera.lower()}"
+    name, kind = ("image_raw", IMAGE) if raw else ("image_raw/compressed", COMPRESSED_IMAGE)
+    return (
+        Topic(f"{namespace}/camera_info", CAMERA_INFO),
+        Topic(f"{namespace}/{name}", kind),
+        Topic(f"{namespace}/ground_truth", DETECTIONS),
+    )
 
 
 def optical_frame(camera: str) -> str:

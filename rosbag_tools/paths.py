@@ -19,6 +19,15 @@ def find_bags(path: Path) -> list[Path]:
     return sorted(child for child in path.glob("[!.]*") if is_bag(child))
 
 
+def require_bags(given: str) -> list[Path]:
+    path = Path(given).expanduser()
+    if not given or not path.exists():
+        raise OvowError(f"{given} does not exist" if given else "no bag was given")
+    if bags := find_bags(path):
+        return bags
+    raise OvowError(f"{path} is no bag (.bag, .mcap, .db3, or a folder with metadata.yaml) and holds none")
+
+
 def camera_namespace(topic: str) -> str:
     """/cam for both /cam/image_raw and /cam/image_raw/compressed."""
     return topic.removesuffix("/compressed").rpartition("/")[0]

@@ -16,15 +16,15 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection, ConnectionExtRosbag1, QosDurability
 from rosbags.serde import SerdeError
 
-from ovow_perception.errors import FrameError, OvowError
+from ovow_perception.errors import FrameError, OvowError, not_one_of
 from ovow_perception.frames.encodings import compressed_to_rgb, image_to_rgb
 
 from . import ground_truth
 from .paths import camera_namespace, refuse_for_sqlite
 from .records import Labels
-from .wire import CAMERA_INFO, COMPRESSED_IMAGE, DETECTIONS, IMAGE, STORE, Record, Topic, stamp_of
+from .wire import CAMERA_INFO, COMPRESSED_IMAGE, DETECTIONS, IMAGE, STORE, TRANSFORMS, Record, Topic, stamp_of
 
-ROS1_TYPES = {IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, "tf2_msgs/msg/TFMessage"}
+ROS1_TYPES = {IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, TRANSFORMS}
 """What is read from a ROS 1 bag. Their fields are the same in ROS 2."""
 
 
@@ -75,17 +75,25 @@ class Bag:
     def __exit__(self, *error: object) -> None:
         self._reader.close()
 
+    def choose(self, asked: Collection[str]) -> list[str]:
+        """The topics that were asked for, with or without the first slash; all of them if none was."""
+        names = ["/" + name.lstrip("/") for name in asked]
+        for name in set(names) - self.topics.keys():
+            raise not_one_of(f"topic of {self.path.name}", name, sorted(self.topics))
+        return sorted(set(names) or self.topics)
+
     def count(self, topics: Collection[str]) -> int:
         return sum(connection.msgcount for connection, topic in self._connections if topic.name in topics)
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        """These topics' messages in the order of recording. `Record.message()` decodes one."""
+    def records(self, topics: Collection[str], at_ns: int | None = None) -> Iterator[Record]:
+        """These topics' messages in the order of recording, or only those recorded at one time."""
         chosen = [(connection, topic) for connection, topic in self._connections if topic.name in topics]
         if not chosen:
             return
         topic_of = {connection.id: topic for connection, topic in chosen}
+        span = (None, None) if at_ns is None else (at_ns, at_ns + 1)
         with self._blamed():
-            for connection, time_ns, data in self._reader.messages([connection for connection, _ in chosen]):
+            for connection, time_ns, data in self._reader.messages([each for each, _ in chosen], *span):
                 yield Record(topic_of[connection.id], time_ns, self._cdr(data, connection.msgtype))
 
     @cached_property
@@ -101,7 +109,7 @@ class Bag:
         """Every picture of these topics (by default `cameras`). `labelled` gives those with ground truth."""
         cameras = self.cameras if cameras is None else cameras
         if not labelled:
-            yield from map(_frame, self.records(cameras))
+            yield from map(frame_of, self.records(cameras))
             return
         truth_of = {camera: f"{camera_namespace(camera)}/ground_truth" for camera in cameras}
         truth = {
@@ -147,7 +155,7 @@ class Bag:
             raise OvowError(f"cannot read the bag {self.path}: {' '.join(str(error).split())}") from error
 
 
-def _frame(record: Record) -> BagFrame:
+def frame_of(record: Record) -> BagFrame:
     try:
         return BagFrame(record.topic.name, record.time_ns, record.message())
     except SerdeError:

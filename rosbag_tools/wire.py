@@ -9,6 +9,7 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 STORE.register(
@@ -37,9 +38,8 @@ class Record(NamedTuple):
     data: bytes | memoryview
 
     @classmethod
-    def of(cls, topic: str, time_ns: int, message: Any, latched: bool = False) -> "Record":
-        kind = message.__msgtype__
-        return cls(Topic(topic, kind, latched), time_ns, STORE.serialize_cdr(message, kind))
+    def of(cls, topic: Topic, time_ns: int, message: Any) -> "Record":
+        return cls(topic, time_ns, STORE.serialize_cdr(message, topic.type))
 
     def message(self) -> Any:
         return STORE.deserialize_cdr(self.data, self.topic.type)

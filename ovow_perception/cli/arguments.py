@@ -29,3 +29,19 @@ def detector_options(args: argparse.Namespace) -> dict[str, Any]:
 def add_output(parser: argparse.ArgumentParser, description: str, metavar: str = "DIR") -> None:
     parser.add_argument("--out", type=Path, required=True, metavar=metavar, help=description)
     parser.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")
+
+
+def add_fields(parser: argparse.ArgumentParser, options: Any, positional: str = "") -> None:
+    """An argument for each field of a dataclass that also gives a node its parameters."""
+    for option in fields(options):
+        kind, description = option.metadata["type"], option.metadata["help"]
+        if option.name == positional:
+            parser.add_argument(option.name, metavar=option.name.upper(), help=description)
+        else:
+            reading: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind}
+            flag = "--" + option.name.replace("_", "-")
+            parser.add_argument(flag, default=option.default, help=description, **reading)
+
+
+def read_fields(args: argparse.Namespace, options: Any) -> Any:
+    return options(**{option.name: getattr(args, option.name) for option in fields(options)})

@@ -10,7 +10,7 @@ from ..errors import OvowError
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
-COMMANDS = ("detect", "convert", "speed", "doctor")
+COMMANDS = ("detect", "convert", "replay", "evaluate", "speed", "doctor")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """A launch description for a node whose parameters are a dataclass of options."""
 
 import sys
+from collections.abc import Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,13 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 
-def node_launch(launch_file: str, executable: str, options: Any, config: str) -> LaunchDescription:
-    """Each option is an argument. One that is given wins over `params_file`, which defaults to `config`."""
+def node_launch(
+    launch_file: str, executable: str, options: Any, config: str, others: Collection[str] = ()
+) -> LaunchDescription:
+    """Each option is an argument. One that is given wins over `params_file`, which defaults to `config`.
+
+    `others` names the arguments of the launch file's other nodes.
+    """
     parameters = {option.name: option.metadata["help"] for option in fields(options)}
     parameters["use_sim_time"] = "true to follow /clock"
     default_file = str(Path(launch_file).parents[1] / "config" / config)
@@ -37,7 +43,7 @@ def node_launch(launch_file: str, executable: str, options: Any, config: str) ->
         if any(Path(word).name == Path(launch_file).name for word in sys.argv):
             # No including file can own a stray argument, so it is a misspelling, which the node will name.
             typed = {word.partition(":=")[0] for word in context.argv if not word.startswith("launch-prefix")}
-            names += typed - {argument.name for argument in arguments}
+            names += typed - {*others, *(argument.name for argument in arguments)}
         values = {name: LaunchConfiguration(name) for name in names}
         return [
             Node(

@@ -10,7 +10,9 @@ from ovow_perception.errors import FrameError, OvowError
 
 def picture(topic, stamp):
     return Record.of(
-        topic, stamp, TYPES[IMAGE](make_header(stamp, "c"), 2, 2, "mono8", 0, 2, np.ones(4, np.uint8))
+        Topic(topic, IMAGE),
+        stamp,
+        TYPES[IMAGE](make_header(stamp, "c"), 2, 2, "mono8", 0, 2, np.ones(4, np.uint8)),
     )
 
 

@@ -1,0 +1,132 @@
+"""Publishes recorded messages, by the clock or in lock step with a detector."""
+
+import itertools
+import math
+import threading
+import time
+from collections.abc import Collection, Iterable
+from functools import partial
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from vision_msgs.msg import Detection2DArray
+
+from ovow_bags.paths import camera_namespace
+from ovow_bags.reader import frame_of
+from ovow_bags.wire import Record, Topic, stamp_of
+
+from ..errors import FrameError, OvowError
+from .interfaces import TYPES
+
+TICK = 0.02
+"""Seconds between messages on /clock while nothing else is due."""
+DISCOVERY = 1.0
+"""Seconds that subscribers get to find new publishers."""
+PARTING = 1.0
+
+
+class Player:
+    """Needs its node to be spinning on another thread."""
+
+    def __init__(self, node: Node, rate: float, lock_step: bool = False, timeout: float = math.inf) -> None:
+        if not 0 < rate < math.inf:
+            raise OvowError(f"rate must be a number above 0, not {rate}")
+        if not timeout > 0:
+            raise OvowError(f"timeout must be a number of seconds above 0, not {timeout}")
+        self._node, self._log = node, node.get_logger()
+        self._rate, self._lock_step, self._timeout = rate, lock_step, min(timeout, threading.TIMEOUT_MAX)
+        self._clock = node.create_publisher(Clock, "/clock", 10)
+        self._publishers: dict[str, Any] = {}
+        self._results: dict[str, str] = {}
+        """For each camera, where its detections come back."""
+        self._awaited: tuple[str, int] | None = None
+        self._answered = threading.Event()
+        self._steps: set[str] = set()
+
+    def advertise(self, topics: Iterable[Topic], cameras: Collection[str] = ()) -> None:
+        """Get ready to play these topics, and wait until a detector serves one of the cameras among them."""
+        for camera in cameras:
+            result = f"{camera_namespace(camera)}/detections"
+            if self._lock_step and result not in self._results.values():
+                self._node.create_subscription(Detection2DArray, result, partial(self._hear, result), 10)
+            self._results[camera] = result
+        # Recorded detections would pass for the detector's, and two clocks would fight.
+        known = {*self._publishers, *self._results.values(), "/clock"}
+        new = {topic.name: self._publisher(topic) for topic in topics if topic.name not in known}
+        self._publishers |= new
+        if cameras and not any(map(self._served, cameras)):
+            self._log.info(f"waiting for a detector on any of {', '.join(cameras)}")
+            while not any(map(self._served, cameras)):
+                time.sleep(TICK)
+        if new:
+            time.sleep(DISCOVERY)
+        if self._lock_step:
+            self._steps = set(filter(self._served, cameras))
+            self._log.info(f"in lock step on {', '.join(sorted(self._steps))}")
+
+    def play(self, records: Iterable[Record]) -> None:
+        """Time starts anew at the first record."""
+        records = iter(records)
+        if (first := next(records, None)) is None:
+            return
+        started = time.monotonic()
+        for record in itertools.chain([first], records):
+            due = started + (record.time_ns - first.time_ns) / 1e9 / self._rate
+            while not self._lock_step and (early := due - time.monotonic()) > 0:
+                self._tell_time(max(first.time_ns, record.time_ns - round(early * self._rate * 1e9)))
+                time.sleep(min(early, TICK))
+            self._tell_time(record.time_ns)
+            if record.topic.name in self._steps:
+                self._step(record)
+            elif publisher := self._publishers.get(record.topic.name):
+                publisher.publish(bytes(record.data))
+
+    def flush(self) -> None:
+        drain(filter(None, self._publishers.values()))
+
+    def _step(self, record: Record) -> None:
+        camera, frame = record.topic.name, frame_of(record)
+        try:
+            frame.rgb()
+        except FrameError as error:  # the detector would not answer
+            self._log.warning(f"{camera} at {frame.stamp_ns}: skipped a bad frame: {error}")
+            return
+        self._awaited = self._results[camera], frame.stamp_ns
+        self._answered.clear()
+        for _ in range(2):  # best effort may lose a frame
+            self._publishers[camera].publish(bytes(record.data))
+            if self._answered.wait(self._timeout):
+                return
+        raise OvowError(f"no detections for {camera} at {frame.stamp_ns} in twice {self._timeout:g} s")
+
+    def _hear(self, topic: str, message: Detection2DArray) -> None:
+        if (topic, stamp_of(message)) == self._awaited:
+            self._answered.set()
+
+    def _served(self, camera: str) -> bool:
+        publisher, result = self._publishers[camera], self._results[camera]
+        return bool(publisher and publisher.get_subscription_count() and self._node.count_publishers(result))
+
+    def _tell_time(self, time_ns: int) -> None:
+        self._clock.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
+
+    def _publisher(self, topic: Topic) -> Any:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
+        # A recorded /tf_static may hold one message from each of many publishers.
+        qos = QoSProfile(depth=100 if topic.latched else 10, durability=durability)
+        try:
+            return self._node.create_publisher(TYPES[topic.type], topic.name, qos)
+        except (ImportError, AttributeError):
+            self._log.warning(f"{topic.name} is left out: its type {topic.type} is not installed")
+            return None
+
+
+def drain(publishers: Iterable[Any]) -> None:
+    """Give reliable subscribers time to take the last messages, before the publishers go."""
+    deadline = time.monotonic() + PARTING
+    for publisher in publishers:
+        publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))
