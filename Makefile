@@ -1,4 +1,5 @@
 # make demo [INPUT=folder]   a publisher, the node and a subscriber, on real photographs
+#                            INPUT=<nuScenes root> converts a scene, replays it and detects
 # make test                  every check and test
 # make install               only set up .venv; the other two do that themselves
 

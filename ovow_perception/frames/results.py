@@ -15,14 +15,17 @@ class ResultFolder:
 
     def __init__(self, folder: Path, *, pictures: bool, overwrite: bool) -> None:
         self.lines, self.pictures = folder / "detections.jsonl", folder / "pictures"
+        self.bags = folder / "detection_bags"
+        self.folders = self.pictures, self.bags
         self._partial = self.lines.with_suffix(".partial.jsonl")
         self._draws = pictures
-        for path in self.lines, self._partial, self.pictures:
+        for path in self.lines, self._partial, *self.folders:
             refuse_existing(path, overwrite)
 
     def __enter__(self) -> "ResultFolder":
-        if self.pictures.is_dir() and (self.lines.exists() or self._partial.exists()):
-            shutil.rmtree(self.pictures)  # an earlier run's, which would pass for this one's
+        for folder in self.folders:
+            if folder.is_dir() and (self.lines.exists() or self._partial.exists()):
+                shutil.rmtree(folder)  # an earlier run's, which would pass for this one's
         self.lines.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._partial.open("w", buffering=1)
         return self

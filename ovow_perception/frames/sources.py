@@ -1,13 +1,18 @@
-"""Frames from the images, folders and videos that a user names."""
+"""Frames from the images, folders, videos and bags that a user names."""
 
+import logging
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import cv2
 import numpy as np
+
+from ovow_bags.paths import is_bag
+from ovow_bags.reader import Bag, BagFrame
 
 from ..errors import FrameError, OvowError
 from .encodings import decode
@@ -25,6 +30,7 @@ class Frame:
     """A relative path for the drawn picture, without its suffix."""
     extra: dict[str, Any] = field(default_factory=dict)
     """What the frame's line in `detections.jsonl` says beside its source and size."""
+    recorded: BagFrame | None = None
 
 
 class Source(Protocol):
@@ -83,15 +89,66 @@ class VideoFile:
             yield FrameError(f"{self.path}: the video breaks off after {count} of {len(self)} frames")
 
 
-def _walk(folder: Path, skip: Path | None = None) -> Iterator[Path]:
-    """Files below a folder in name order, less hidden ones."""
+class BagFile:
+    """The pictures of a bag's cameras. Building one logs the image topics that it leaves out."""
+
+    def __init__(self, path: Path, picture: Path, topics: Collection[str]) -> None:
+        self.path, self.picture = path, picture
+        with Bag(path) as bag:
+            chosen = bag.choose(topics)
+            self.cameras = [camera for camera in bag.cameras if camera in chosen]
+            self._count = bag.count(self.cameras)
+        for topic, reason in bag.refused.items():
+            if topic in chosen:
+                logging.getLogger(__name__).warning(f"{path}: left out {topic}: {reason}")
+        if not self.cameras:
+            raise OvowError(f"{path} has no pictures on {', '.join(chosen) or 'any topic'}")
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Frame | FrameError]:
+        try:
+            with Bag(self.path) as bag:
+                for number, frame in enumerate(bag.frames(self.cameras)):
+                    yield self._frame(number, frame)
+        except OvowError as error:
+            yield FrameError(f"the rest of a bag: {error}")
+
+    def _frame(self, number: int, frame: BagFrame) -> Frame | FrameError:
+        picture = self.picture / re.sub(r"\W", "_", frame.topic[1:]) / f"{number:06d}"
+        extra = {"topic": frame.topic, "stamp_ns": frame.stamp_ns}
+        try:
+            return Frame(frame.rgb(), str(self.path), picture, extra, frame)
+        except FrameError as error:
+            return FrameError(f"{self.path}, {frame.topic} at {frame.stamp_ns}: {error}")
+
+
+@dataclass
+class Unreadable:
+    """A bag that must not hold up the other inputs."""
+
+    error: FrameError
+
+    def __len__(self) -> int:
+        return 1
+
+    def __iter__(self) -> Iterator[Frame | FrameError]:
+        yield self.error
+
+
+def _walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
+    """Files and bags below a folder in name order, less hidden ones."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry.path)
         if entry.name.startswith("."):
             continue
-        if not entry.is_dir():
+        if not entry.is_dir() or is_bag(path):
             yield path
-        elif (real := path.resolve()) != skip and real not in (folder.resolve(), *folder.resolve().parents):
+        elif (real := path.resolve()) not in skip and real not in (
+            folder.resolve(),
+            *folder.resolve().parents,
+        ):
             yield from _walk(path, skip)
 
 
@@ -99,25 +156,46 @@ def image_files(folder: Path) -> list[Path]:
     return [path for path in _walk(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
-def find_sources(inputs: Sequence[Path], skip: Path) -> list[Source]:
-    """Everything readable in `inputs`, outside the folder `skip`. No two sources share a picture's name."""
+def find_sources(
+    inputs: Sequence[Path], skip: Collection[Path], topics: Collection[str] = ()
+) -> list[Source]:
+    """Everything readable in `inputs`, outside the folders `skip`. No two sources share a picture's name."""
     sources: list[Source] = []
     taken: set[str] = set()
     for given in inputs:
         paths = [given]
-        if given.is_dir():
-            found = _walk(given, skip.resolve())
-            paths = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES]
+        if given.is_dir() and not is_bag(given):
+            found = _walk(given, [folder.resolve() for folder in skip])
+            paths = [
+                path
+                for path in found
+                if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES or is_bag(path)
+            ]
             if not paths:
-                raise OvowError(f"{given} holds no images or videos")
+                raise OvowError(f"{given} holds no images or videos, and no bags")
         elif not given.exists():
             raise OvowError(f"{given} does not exist")
         for path in paths:
-            name = stem = str((Path(path.name) if path == given else path.relative_to(given)).with_suffix(""))
+            place = (
+                Path(Path(os.path.normpath(path.absolute())).name)
+                if path == given
+                else path.relative_to(given)
+            )
+            name = stem = str(place if path.is_dir() else place.with_suffix(""))
             repeat = 1
             while name.lower() in taken:
                 name = f"{stem}-{(repeat := repeat + 1)}"
             taken.add(name.lower())
-            kind = VideoFile if path.suffix.lower() in VIDEO_SUFFIXES else ImageFile
-            sources.append(kind(path, Path(name)))
+            sources.append(_source(path, Path(name), topics))
+    if all(isinstance(source, Unreadable) for source in sources):
+        raise next(source.error for source in sources if isinstance(source, Unreadable))
     return sources
+
+
+def _source(path: Path, picture: Path, topics: Collection[str]) -> Source:
+    if not is_bag(path):
+        return (VideoFile if path.suffix.lower() in VIDEO_SUFFIXES else ImageFile)(path, picture)
+    try:
+        return BagFile(path, picture, topics)
+    except OvowError as error:
+        return Unreadable(FrameError(str(error)))

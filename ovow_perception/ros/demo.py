@@ -13,6 +13,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2DArray
 
+from ovow_bags.convert import Conversion
+from ovow_bags.recipe import Recipe
+from ovow_bags.roots import find_versions
+
 from ..errors import OvowError
 from ..files import atomic
 from ..messages import from_message
@@ -22,9 +26,9 @@ from .running import run
 
 
 class Subscriber:
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, namespace: str) -> None:
         self.out, self.frames, self.pictures = out, 0, 0
-        self.node = rclpy.create_node("demo_subscriber")
+        self.node = rclpy.create_node("demo_subscriber", namespace=namespace)
         self.node.create_subscription(Detection2DArray, "detections", self._report, 100)
         self.node.create_subscription(CompressedImage, "detections_image/compressed", self._save, 100)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._check, 10)
@@ -61,15 +65,31 @@ def started(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
             process.terminate()
 
 
+def front_camera_bag(root: Path, out: Path) -> Path:
+    """The first scene of a data set, from its smallest version with labels."""
+    version = min(find_versions(root), key=lambda name: ("test" in name, name))
+    conversion = Conversion(root, Recipe(version, cameras="CAM_FRONT"))
+    del conversion.scenes[1:]
+    return conversion.write(out)[0]
+
+
 def demo(source: str | None) -> None:
-    if not photographs(source):
-        raise OvowError(f"{source} holds no images")
     out = next(path for n in itertools.count(1) if not (path := Path("out", f"demo-{n}")).exists())
-    subscriber = Subscriber(out)
+    programs = Path(sys.executable).parent
+    publisher: list[str | Path]
+    if source and find_versions(root := Path(source).expanduser()):
+        namespace, topic = "/cam_front", "/cam_front/image_raw/compressed"
+        publisher = [programs / "ovow", "replay", front_camera_bag(root, out), "--lock-step"]
+    elif photographs(source):
+        namespace, topic = "/", "image_raw"
+        publisher = [sys.executable, "-m", f"{__package__}.demo_camera", *([source] if source else [])]
+    else:
+        raise OvowError(f"{source} holds no images")
+    subscriber = Subscriber(out, namespace)
     print("Starting. The first run downloads the weights and builds a model for this machine.", flush=True)
     with (
-        started(Path(sys.executable).with_name("detector_node")) as node,
-        started(sys.executable, "-m", f"{__package__}.demo_camera", *([source] if source else [])) as camera,
+        started(programs / "detector_node", "--ros-args", "-p", f"cameras:={topic}") as node,
+        started(*publisher) as camera,
     ):
         while camera.poll() is None:
             if node.poll() is not None:

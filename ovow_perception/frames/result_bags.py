@@ -1,0 +1,40 @@
+"""The bags that `ovow detect --bag` writes: what the node would have published for each input bag."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ovow_bags.paths import camera_namespace
+from ovow_bags.wire import DETECTIONS, TYPES, Record, Topic
+from ovow_bags.writer import BagWriter, write_bag
+
+from ..detections import Detections
+from ..messages import to_message
+from .sources import BagFile, Frame, Source
+
+
+class ResultBag:
+    def __init__(self, writer: BagWriter, cameras: list[str]) -> None:
+        self._writer = writer
+        users = Counter(map(camera_namespace, cameras))
+        # Cameras that share a namespace would mix their results, so each then uses its whole name.
+        spaces = {
+            name: name if users[camera_namespace(name)] > 1 else camera_namespace(name) for name in cameras
+        }
+        self._topics = {camera: Topic(f"{space}/detections", DETECTIONS) for camera, space in spaces.items()}
+
+    def add(self, frame: Frame, found: Detections) -> None:
+        assert frame.recorded
+        message = to_message(TYPES, frame.recorded.message.header, found)
+        self._writer.write(Record.of(self._topics[frame.recorded.topic], frame.recorded.time_ns, message))
+
+
+@contextmanager
+def result_bag(source: Source, folder: Path, storage: str | None) -> Iterator[ResultBag | None]:
+    """None unless the source is a bag and a storage was asked for."""
+    if storage and isinstance(source, BagFile):
+        with write_bag(folder / "_".join(source.picture.parts), storage) as writer:
+            yield ResultBag(writer, source.cameras)
+    else:
+        yield None
