@@ -1,4 +1,4 @@
-"""Zero-shot COCO AP by pycocotools: ovow, transformers as documented, and the square model with ovow's prompts.
+"""Zero-shot AP by pycocotools: ovow, transformers as documented, and the square model with ovow's prompts.
 
 Usage: python benchmarks/zero_shot.py COCO_ROOT
 """

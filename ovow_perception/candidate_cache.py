@@ -1,4 +1,4 @@
-"""Candidates on disk, one file for each frame. The backbone is frozen, so it needs to see a frame only once."""
+"""Candidates on disk, one file for each frame. The backbone is frozen, so it sees each frame once."""
 
 import shutil
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class CandidateCache:
     def _need_room(self, size: int) -> None:
         if size and size + _SPARE_BYTES > (free := shutil.disk_usage(self.folder).free):
             raise OvowError(
-                f"the candidate cache needs about {size / 1e9:.1f} GB more and 1 GB to spare, and {self.folder} "
+                f"the candidate cache needs {size / 1e9:.1f} GB more and 1 GB to spare, and {self.folder} "
                 f"has {free / 1e9:.1f} GB free: set OVOW_CACHE to a folder on a larger disk"
             )
 

@@ -1,4 +1,4 @@
-"""Times ovow and its peer side by side. Each round times both on the same frame, so both meet the same load."""
+"""Times ovow and its peer side by side. They take turns, so that both meet the same load."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

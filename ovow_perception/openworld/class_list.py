@@ -76,7 +76,9 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
         raise not_one_of(f"key in {path}:", key, ["classes", "background"])
     classes, entries = sections.get("classes") or [], []
     for item in classes if isinstance(classes, list) else [classes]:
-        if isinstance(item, dict):
+        if isinstance(item, dict) and all(map(str.isdigit, item)):  # numbered, as YOLO's data sets are
+            entries += [(name, [name]) for name in _texts(list(item.values()), path)]
+        elif isinstance(item, dict):
             entries += [(name.strip(), _texts(prompts, path) or [name]) for name, prompts in item.items()]
         else:
             entries += [(name, [name]) for name in _texts([item] if item != classes else item, path)]

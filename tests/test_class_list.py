@@ -1,0 +1,86 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ovow_perception import OvowError
+from ovow_perception.openworld.class_list import read_class_list
+
+CLEAN = {"car": ["car"], "traffic cone": ["traffic cone"]}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["car,traffic cone", " car , traffic  cone ,", "car;traffic cone", "[car, 'traffic cone']",
+     ["car", "traffic cone"], "car,traffic cone,Car,Traffic_Cone"],
+)  # fmt: skip
+def test_typed_names(typed):
+    assert read_class_list(typed).prompts == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "car\ntraffic cone\n"),
+        ("a, b.TXT", "\ufeff# mine\r\n\r\ncar  # most\r\ntraffic cone"),
+        ("a.csv", '"car";"traffic cone"\r\n;\r\n'),
+        ("a.yaml", "- car\n- traffic cone"),
+        ("a.yml", "\ufeffClasses:\r\n  - car\r\n  - traffic cone\r\n"),
+        ("a.yaml", "classes: car, traffic cone"),
+        ("a.yaml", "classes:\n  car:\n  traffic cone: Traffic Cone"),
+        ("a.yaml", "classes:\n  0: car\n  1: traffic cone"),
+        ("a.json", '["car", "traffic cone"]'),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    assert read_class_list(str(tmp_path / name)).prompts == read_class_list(tmp_path / name).prompts == CLEAN
+
+
+def test_prompts_and_background(tmp_path):
+    (tmp_path / "a.yaml").write_text("classes:\n- no\n- VRU: [person, cyclist]\nbackground: [Vine, trellis]")
+    found = read_class_list(tmp_path / "a.yaml")
+    assert found.prompts == {"no": ["no"], "VRU": ["person", "cyclist"]}
+    assert found.background == ["vine", "trellis"]
+
+
+def test_a_built_in_list_can_be_extended():
+    names = list(read_class_list("Driving,stroller").prompts)
+    assert names == [*read_class_list("driving").prompts, "stroller"]
+    assert "pedestrian" in names and "traffic cone" not in names
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [(" , ", "empty"), ("car,Unknown", "reserved"), ("gone.txt", "cannot read gone.txt"), (3, "must be text"),
+     ("a" * 201, "printable"), ([str(n) + "x" for n in range(10_001)], "limit is 10000")],
+)  # fmt: skip
+def test_bad_names(typed, message):
+    with pytest.raises(OvowError, match=message):
+        read_class_list(typed)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"clases: [car]", "did you mean 'classes'"),
+        (b"classes: [car]\nclasses: [bus]", "repeated"),
+        (b"classes: [car", "not a valid"),
+        (b"[" * 5000, "nests"),
+        (b"classes: &a [car]\nbackground: *a", "alias"),
+        (b"classes: [[car, bus]]", "expected a name"),
+        ("- car".encode("utf-16"), "UTF-8"),
+        (b"- car\n" * 200_000, "too large"),
+    ],
+    ids=range(8),
+)
+def test_bad_files(tmp_path, content, message):
+    (tmp_path / "a.yaml").write_bytes(content)
+    with pytest.raises(OvowError, match=message):
+        read_class_list(tmp_path / "a.yaml")
+
+
+@given(
+    st.lists(st.text("abc", min_size=1), min_size=1, unique=True), st.sampled_from([",", " ; ", "\r\n", "\t"])
+)
+def test_any_separator_keeps_names_and_order(names, separator):
+    assert list(read_class_list(separator.join(names)).prompts) == names
