@@ -1,11 +1,8 @@
 """`make demo`: starts a camera and the node, subscribes, prints what arrives and saves the drawn pictures."""
 
 import itertools
-import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
@@ -20,9 +17,13 @@ from ovow_bags.roots import find_versions
 from ..errors import OvowError
 from ..files import atomic
 from ..messages import from_message
+from .client import DETECTOR_NODE, spin_until, started
 from .demo_camera import photographs
 from .isolation import private_domain
 from .running import run
+
+SHOWN = 4
+"""How many of a frame's unknown objects are printed."""
 
 
 class Subscriber:
@@ -39,8 +40,10 @@ class Subscriber:
         known = ", ".join(f"{count} {name}" for name, count in counts.most_common())
         unknown = ", ".join(
             f"{item['score']:.2f} at {[round(edge) for edge in item['box']]}"
-            for item in found[found.is_unknown].records()
+            for item in found[found.is_unknown][:SHOWN].records()
         )
+        if (rest := found.is_unknown.sum() - SHOWN) > 0:
+            unknown += f", and {rest} more"
         name = message.header.frame_id or "frame"
         print(f"{name}\n  known:   {known or 'none'}\n  unknown: {unknown or 'none'}", flush=True)
         self.frames += 1
@@ -56,15 +59,6 @@ class Subscriber:
                 raise OvowError(status.message)
 
 
-@contextmanager
-def started(*command: str | Path) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
 def front_camera_bag(root: Path, out: Path) -> Path:
     """The first scene of a data set, from its smallest version with labels."""
     version = min(find_versions(root), key=lambda name: ("test" in name, name))
@@ -75,11 +69,10 @@ def front_camera_bag(root: Path, out: Path) -> Path:
 
 def demo(source: str | None) -> None:
     out = next(path for n in itertools.count(1) if not (path := Path("out", f"demo-{n}")).exists())
-    programs = Path(sys.executable).parent
     publisher: list[str | Path]
     if source and find_versions(root := Path(source).expanduser()):
         namespace, topic = "/cam_front", "/cam_front/image_raw/compressed"
-        publisher = [programs / "ovow", "replay", front_camera_bag(root, out), "--lock-step"]
+        publisher = [DETECTOR_NODE.with_name("ovow"), "replay", front_camera_bag(root, out), "--lock-step"]
     elif photographs(source):
         namespace, topic = "/", "image_raw"
         publisher = [sys.executable, "-m", f"{__package__}.demo_camera", *([source] if source else [])]
@@ -88,17 +81,14 @@ def demo(source: str | None) -> None:
     subscriber = Subscriber(out, namespace)
     print("Starting. The first run downloads the weights and builds a model for this machine.", flush=True)
     with (
-        started(programs / "detector_node", "--ros-args", "-p", f"cameras:={topic}") as node,
+        started(DETECTOR_NODE, "--ros-args", "-p", f"cameras:={topic}") as node,
         started(*publisher) as camera,
     ):
-        while camera.poll() is None:
-            if node.poll() is not None:
-                raise OvowError("the node stopped: see its message above")
-            rclpy.spin_once(subscriber.node, timeout_sec=0.1)
-        for _ in range(50):  # the last picture follows its detections
-            if subscriber.pictures and subscriber.pictures >= subscriber.frames:
-                break
-            rclpy.spin_once(subscriber.node, timeout_sec=0.1)
+        spin_until(subscriber.node, lambda: camera.poll() is not None or node.poll() is not None)
+        if node.returncode is not None:
+            raise OvowError("the node stopped: see its message above")
+        # The last picture follows its detections.
+        spin_until(subscriber.node, lambda: 0 < subscriber.frames <= subscriber.pictures, timeout=5)
     if camera.returncode or not subscriber.frames:
         raise OvowError("the camera could not publish its images: see above")
     print(f"{subscriber.frames} frames; {subscriber.pictures} drawn pictures are in {out}")

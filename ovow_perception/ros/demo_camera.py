@@ -1,7 +1,6 @@
 """The demo's camera: publishes image files, each when the one before has its detections."""
 
 import sys
-import time
 from pathlib import Path
 
 import rclpy
@@ -11,6 +10,7 @@ from vision_msgs.msg import Detection2DArray
 
 from ..errors import FrameError
 from ..frames.sources import image_files, read_image
+from .client import raw_image, spin_until
 from .running import run
 
 
@@ -19,7 +19,7 @@ def photographs(source: str | None) -> list[Path]:
     if source is None:
         from skimage import data
 
-        return [Path(data.data_dir, name) for name in ("motorcycle_left.png", "chelsea.png", "coffee.png")]
+        return [Path(data.data_dir, name) for name in ("astronaut.png", "chelsea.png", "motorcycle_left.png")]
     path = Path(source).expanduser()
     return [path] if path.is_file() else image_files(path)
 
@@ -29,22 +29,18 @@ def publish(files: list[Path]) -> None:
     answers: list[Detection2DArray] = []
     node.create_subscription(Detection2DArray, "detections", answers.append, 10)
     publisher = node.create_publisher(Image, "image_raw", 1)
-    while not publisher.get_subscription_count():
-        time.sleep(0.05)
+    spin_until(node, publisher.get_subscription_count)
     for file in files:
         try:
             rgb = read_image(file)
         except FrameError as error:
             print(f"skipped: {error}", file=sys.stderr)
             continue
-        height, width, _ = rgb.shape
-        header = Header(stamp=node.get_clock().now().to_msg(), frame_id=file.name)
-        image = Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width)
-        image.data.frombytes(rgb.tobytes())
+        image = raw_image(rgb)
+        image.header = Header(stamp=node.get_clock().now().to_msg(), frame_id=file.name)
         answers.clear()
         publisher.publish(image)
-        while not answers:
-            rclpy.spin_once(node, timeout_sec=0.2)
+        spin_until(node, lambda: answers)
 
 
 if __name__ == "__main__":
