@@ -49,7 +49,7 @@ def spinning(node: Node) -> Iterator[None]:
     def spin() -> None:
         try:
             while not stopping.is_set():
-                executor.spin_once()
+                executor.spin_once(timeout_sec=0.2)  # a wake alone does not end an idle node's wait
         except Exception as error:  # a node that no longer listens must not look alive
             failures.append(error)
             os.kill(os.getpid(), signal.SIGINT)
