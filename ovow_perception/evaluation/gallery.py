@@ -65,7 +65,7 @@ def _mistakes(matches: Matches, pairs: Iterable[tuple[int, int]], missed: bool) 
         truth = objects.xyxy[target] if target >= 0 else None
         found = boxes.xyxy[box] if box >= 0 else None
         labelled = objects.category[target] if target >= 0 else "no labelled object"
-        said = f"{labels[boxes.label[box]]} {boxes.score[box]:.2f}" if box >= 0 else "no box"
+        said = f"{labels[boxes.label[box]]} {boxes.score[box]:.2g}" if box >= 0 else "no box"
         caption = f"{labelled}: {said}" if missed else f"{said} on {labelled}"
         if not missed and target >= 0 and objects.label[target] == boxes.label[box]:
             caption += ", a duplicate"

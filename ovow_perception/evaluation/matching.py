@@ -33,8 +33,8 @@ class Matches(Pairs):
         self.true = self._mask(self.found_by[self.found_by >= 0])
 
         in_crowd = self._mask(self.box[self.same_class & objects.crowd[self.object] & (inside > 0.5)])
-        unknown_on_ignored = (boxes.label == unknown) & ignored[self.lies_on]
-        excused = np.where(target >= 0, ignored[target], in_crowd | unknown_on_ignored)
+        on_ignored = ignored[np.where(boxes.label == unknown, self.lies_on, target)]
+        excused = on_ignored | (in_crowd & (target < 0))
         self.false = ~(self.true | excused | self.unverifiable)
 
         is_unknown = (objects.label == unknown) & ~objects.ignore
