@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ovow_bags.paths import camera_namespace
-from ovow_bags.reader import Bag, BagFrame
-from ovow_bags.wire import Record
+from ovow_bags.reader import Bag, frame_of
 
 from ..errors import FrameError, OvowError
 from ..files import cache_key
@@ -59,20 +58,11 @@ def _size(message: Any) -> tuple[int, int]:
         return 0, 0
 
 
-class _SeekingBag(Bag):
-    def frames_at(self, topic: str, time_ns: int) -> Iterator[BagFrame]:
-        connections = [connection for connection, named in self._connections if named.name == topic]
-        with self._blamed():
-            for _, _, data in self._reader.messages(connections, time_ns, time_ns + 1):
-                yield BagFrame(topic, time_ns, Record(self.topics[topic], time_ns, data).message())
-
-
 def _load(path: Path, topic: str, time_ns: int, stamp_ns: int) -> np.ndarray:
     """Opens the bag anew, so that frames can be read in any order and from any thread."""
     try:
-        bag = _SeekingBag(path)
-        with bag:
-            frames = {frame.stamp_ns: frame for frame in bag.frames_at(topic, time_ns)}
+        with Bag(path) as bag:
+            frames = {frame.stamp_ns: frame for frame in map(frame_of, bag.records([topic], time_ns))}
         if stamp_ns not in frames:
             raise FrameError("the bag no longer holds this frame")
         return frames[stamp_ns].rgb()
