@@ -22,9 +22,19 @@ from ovow_perception.frames.encodings import compressed_to_rgb, image_to_rgb
 from . import ground_truth
 from .paths import camera_namespace, refuse_for_sqlite
 from .records import Labels
-from .wire import CAMERA_INFO, COMPRESSED_IMAGE, DETECTIONS, IMAGE, STORE, TRANSFORMS, Record, Topic, stamp_of
+from .wire import (
+    CAMERA_INFO,
+    DETECTIONS,
+    IMAGE,
+    PICTURES,
+    STORE,
+    TRANSFORMS,
+    Record,
+    Topic,
+    stamp_of,
+)
 
-ROS1_TYPES = {IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, TRANSFORMS}
+ROS1_TYPES = {*PICTURES, CAMERA_INFO, TRANSFORMS}
 """What is read from a ROS 1 bag. Their fields are the same in ROS 2."""
 
 
@@ -99,9 +109,7 @@ class Bag:
     @cached_property
     def cameras(self) -> list[str]:
         """The image topics with at least one readable picture, except ovow's own drawings."""
-        images = sorted(
-            name for name, topic in self.topics.items() if topic.type in (IMAGE, COMPRESSED_IMAGE)
-        )
+        images = sorted(name for name, topic in self.topics.items() if topic.type in PICTURES)
         self.refused = {name: reason for name in images if (reason := self._refusal(name))}
         return [name for name in images if name not in self.refused]
 

@@ -26,3 +26,4 @@ class ConverterOptions(Recipe):
     overwrite: bool = _option(False, "replace what an earlier run wrote there", kind=bool)
     live: bool = _option(False, "publish the messages, in place of writing bags", kind=bool)
     rate: float = _option(1.0, "how many times faster than it was recorded, when live", kind=float)
+    wait: bool = _option(False, "when live, start only when a detector listens to a camera", kind=bool)

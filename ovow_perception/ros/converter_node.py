@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from ovow_bags.convert import Conversion
 from ovow_bags.encoder import topics_of
 from ovow_bags.settings import ConverterOptions
+from ovow_bags.wire import PICTURES
 
 from ..errors import OvowError
 from .parameters import declare
@@ -46,7 +47,9 @@ class ConverterNode(Node):
         if options.live:
             player = Player(self, options.rate)
             for scene in conversion.scenes:
-                player.advertise(topics_of(scene, options.raw))
+                topics = topics_of(scene, options.raw)
+                cameras = [topic.name for topic in topics if topic.type in PICTURES]
+                player.advertise(topics, cameras if options.wait else [])
                 player.play(conversion.records(scene))
             player.flush()
         else:

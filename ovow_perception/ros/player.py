@@ -58,14 +58,14 @@ class Player:
         known = {*self._publishers, *self._results.values(), "/clock"}
         new = {topic.name: self._publisher(topic) for topic in topics if topic.name not in known}
         self._publishers |= new
-        if cameras and not any(map(self._served, cameras)):
+        if cameras and not self._served(cameras):
             self._log.info(f"waiting for a detector on any of {', '.join(cameras)}")
-            while not any(map(self._served, cameras)):
-                time.sleep(TICK)
-        if new:
-            time.sleep(DISCOVERY)
+        settle = time.monotonic() + DISCOVERY * bool(new)
+        while (absent := cameras and not self._served(cameras)) or time.monotonic() < settle:
+            settle = time.monotonic() + DISCOVERY if absent else settle
+            time.sleep(TICK)
         if self._lock_step:
-            self._steps = set(filter(self._served, cameras))
+            self._steps = self._served(cameras)
             self._log.info(f"in lock step on {', '.join(sorted(self._steps))}")
 
     def play(self, records: Iterable[Record]) -> None:
@@ -107,9 +107,19 @@ class Player:
         if (topic, stamp_of(message)) == self._awaited:
             self._answered.set()
 
-    def _served(self, camera: str) -> bool:
-        publisher, result = self._publishers[camera], self._results[camera]
-        return bool(publisher and publisher.get_subscription_count() and self._node.count_publishers(result))
+    def _served(self, cameras: Collection[str]) -> set[str]:
+        """The cameras that a detector listens to. Empty while it has yet to subscribe to some."""
+        offered = {
+            self._results[camera] for camera in cameras if self._node.count_publishers(self._results[camera])
+        }
+        heard = {
+            camera
+            for camera in cameras
+            if self._results[camera] in offered
+            and (publisher := self._publishers[camera])
+            and publisher.get_subscription_count()
+        }
+        return heard if {self._results[camera] for camera in heard} == offered else set()
 
     def _tell_time(self, time_ns: int) -> None:
         self._clock.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
