@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ovow_bags.nuimages import NuImages
 from ovow_bags.records import Labels
 from ovow_bags.roots import find_versions, open_dataset
 
@@ -19,8 +20,9 @@ LEAST_HEIGHT = 20
 def read_root(
     root: Path, split: str | None, default_split: str, scenes: Collection[str], version: str | None
 ) -> Dataset:
-    versions = {name: kind for name, kind in find_versions(root).items() if version in (None, name)}
-    one_split = len(versions) == 1 and next(iter(versions.values())).kind == "nuimages"
+    versions = find_versions(root)
+    # Each version of nuImages is one split, and its mini is neither train nor val.
+    one_split = NuImages in versions.values() and (version or list(versions) == ["v1.0-mini"])
     split = split or ("all" if scenes or one_split else default_split)
     dataset = open_dataset(root, version, None if split == "all" else split)
     chosen = dataset.select(scenes)

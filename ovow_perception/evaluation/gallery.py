@@ -64,9 +64,9 @@ def _mistakes(matches: Matches, pairs: Iterable[tuple[int, int]], missed: bool) 
             continue
         truth = objects.xyxy[target] if target >= 0 else None
         found = boxes.xyxy[box] if box >= 0 else None
-        labelled = objects.category[target] if target >= 0 else "no labelled object"
+        labelled = objects.category[target] if target >= 0 else "nothing"
         said = f"{labels[boxes.label[box]]} {boxes.score[box]:.2g}" if box >= 0 else "no box"
-        caption = f"{labelled}: {said}" if missed else f"{said} on {labelled}"
+        caption = f"{labelled}: {said}" if missed else f"{said}, fits {labelled}"
         if not missed and target >= 0 and objects.label[target] == boxes.label[box]:
             caption += ", a duplicate"
         yield Mistake(frame.name, caption, *_cut_out(picture, truth, found))

@@ -105,7 +105,7 @@ def _from_lines(path: Path) -> Iterator[_Result]:
         if not text.strip():
             continue
         try:
-            line = msgspec.json.decode(text, type=_Line)
+            line = msgspec.json.decode(text, type=_Line, strict=False)
         except (msgspec.DecodeError, RecursionError) as error:
             raise OvowError(f"{path}, line {number}, is not a frame's detections: {error}") from None
         objects = line.detections

@@ -139,8 +139,8 @@ def test_the_page_stands_alone_and_names_stay_text(evaluate, tmp_path):
     assert evaluate(path, *recorded(tmp_path, line("<i>.png", *boxes), classes=known))[0] == 0
     page = Page(tmp_path / "out/report.html")
     assert not {"b", "i", "script"} & set(page.tags)
-    captions = {f"{other}: {known} 0.9", f"{known}: no box", f"{known} 0.9 on {other}"}
-    assert captions | {"unknown 0.8 on no labelled object", "<i>.png"} <= set(page.text)
+    captions = {f"{other}: {known} 0.9", f"{known}: no box", f"{known} 0.9, fits {other}"}
+    assert captions | {"unknown 0.8, fits nothing", "<i>.png"} <= set(page.text)
     assert [link[:23] for link in page.links] == ["data:image/jpeg;base64,"] * 4
     assert page.tags.count("polyline") == 4
 
