@@ -17,7 +17,7 @@ setup(
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
     package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
     package_data={
-        "ovow_config": ["*.yaml", "*/*"],
+        "ovow_config": ["*.yaml", "*.xml", "*/*"],
         "ovow_bags": ["interfaces/*/msg/*.msg"],
         "ovow_perception.evaluation": ["*.html"],
     },
@@ -25,7 +25,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
         ("share/ovow", ["package.xml"]),
         ("share/ovow/launch", [str(file) for file in Path("launch").glob("*.launch.py")]),
-        ("share/ovow/config", [str(file) for file in Path("config").glob("*.yaml")]),
+        ("share/ovow/config", [str(file) for file in Path("config").glob("*.*ml")]),
     ],
     install_requires=[
         "filelock",

@@ -31,7 +31,7 @@ def _run(module: str) -> int:
     if checkout and Path(sys.prefix).resolve() != (checkout / ".venv").resolve():
         python = checkout / ".venv" / "bin" / "python"
         if python.exists():
-            os.execv(python, [python, *sys.argv])
+            os.execv(python, [str(python), *sys.argv])
     try:
         return import_module(f".{module}", __package__).main()
     except ModuleNotFoundError as error:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..errors import OvowError
 from ..frames.draw import draw
 from ..frames.encodings import compressed_to_rgb, image_to_rgb
 from ..messages import to_message
-from .health import Health
+from .health import WINDOW_S, Health
 from .interfaces import TYPES
 from .settings import NodeOptions, as_list
 
@@ -50,6 +51,7 @@ class Camera:
             CompressedImage, f"{namespace}/detections_image/compressed", 10
         )
         self._subscription: Any = None
+        self._explain_at = time.monotonic() + WINDOW_S
         self.health = Health()
 
     def listen(self, reliability: str, deliver: Callable[["Camera", Frame], bool]) -> None:
@@ -59,13 +61,7 @@ class Camera:
         is reliable unless some publisher is not.
         """
         publishers = self._node.get_publishers_info_by_topic(self.topic)
-        types = {publisher.topic_type for publisher in publishers}
-        if types and f"sensor_msgs/msg/{self._type.__name__}" not in types:
-            self._node.get_logger().warning(
-                f"{self.topic} carries {min(types)}, but its name calls for {self._type.__name__}: "
-                "remap it so that only a CompressedImage topic ends in /compressed",
-                throttle_duration_sec=30,
-            )
+        self._explain_silence(publishers)
         if reliability == "auto":
             offered = {publisher.qos_profile.reliability for publisher in publishers}
             reliability = "best_effort" if ReliabilityPolicy.BEST_EFFORT in offered else "reliable"
@@ -84,6 +80,25 @@ class Camera:
             QoSProfile(depth=1, reliability=policy),
             event_callbacks=events,
         )
+
+    def _explain_silence(self, publishers: list[Any]) -> None:
+        """Says, once, why a topic that has publishers gives no frames."""
+        now = time.monotonic()
+        if not publishers or self.health.counts["received"]:
+            self._explain_at = now + WINDOW_S
+        elif now > self._explain_at:
+            self._explain_at = float("inf")
+            publisher, expected = publishers[0], f"sensor_msgs/msg/{self._type.__name__}"
+            if publisher.topic_type != expected:
+                why = f"it carries {publisher.topic_type}, but its name calls for {expected}: remap it"
+            elif publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
+                why = (
+                    "best effort can lose every large frame: make the publisher reliable, or start it with "
+                    f"FASTRTPS_DEFAULT_PROFILES_FILE={files('ovow_config') / 'fastdds.xml'}"
+                )
+            else:
+                why = "its publisher is silent"
+            self._node.get_logger().warning(f"{self.topic}: no frame has arrived: {why}")
 
     def publish(self, frame: Frame, rgb: np.ndarray, found: Detections) -> None:
         header = frame.message.header

@@ -1,5 +1,6 @@
 """The life of a node's process."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -24,6 +25,7 @@ def run(job: Callable[[], object]) -> int:
     """Run `job` with ROS initialised, and give the exit status. Ctrl-C and SIGTERM end it cleanly."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    _keep_freed_memory()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ovow_perception").setLevel(logging.INFO)
     try:
@@ -65,6 +67,14 @@ def spinning(node: Node) -> Iterator[None]:
         executor.shutdown()
         if failures:
             raise failures[0]
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each frame's buffers to the kernel, and faulting them in again costs milliseconds."""
+    if sys.platform == "linux":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
 
 
 def _interrupt(*_: Any) -> None:

@@ -5,8 +5,6 @@ from typing import Any
 
 from ..options import Names, Options, _option
 
-# ruff: noqa: RUF009 - `_option` makes a dataclass field
-
 
 @dataclass
 class NodeOptions(Options):
