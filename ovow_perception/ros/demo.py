@@ -29,6 +29,7 @@ SHOWN = 4
 class Subscriber:
     def __init__(self, out: Path, namespace: str) -> None:
         self.out, self.frames, self.pictures = out, 0, 0
+        self.found = False
         self.node = rclpy.create_node("demo_subscriber", namespace=namespace)
         self.node.create_subscription(Detection2DArray, "detections", self._report, 100)
         self.node.create_subscription(CompressedImage, "detections_image/compressed", self._save, 100)
@@ -54,6 +55,7 @@ class Subscriber:
         self.pictures += 1
 
     def _check(self, diagnostics: DiagnosticArray) -> None:
+        self.found = True
         for status in diagnostics.status:
             if status.level == DiagnosticStatus.ERROR:
                 raise OvowError(status.message)
@@ -80,11 +82,11 @@ def demo(source: str | None) -> None:
         raise OvowError(f"{source} holds no images")
     subscriber = Subscriber(out, namespace)
     print("Starting. The first run downloads the weights and builds a model for this machine.", flush=True)
-    with (
-        started(DETECTOR_NODE, "--ros-args", "-p", f"cameras:={topic}") as node,
-        started(*publisher) as camera,
-    ):
-        spin_until(subscriber.node, lambda: camera.poll() is not None or node.poll() is not None)
+    with started(DETECTOR_NODE, "--ros-args", "-p", f"cameras:={topic}") as node:
+        # Discovery can take seconds, and results published before the node has found the subscriber are lost.
+        spin_until(subscriber.node, lambda: subscriber.found or node.poll() is not None)
+        with started(*publisher) as camera:
+            spin_until(subscriber.node, lambda: camera.poll() is not None or node.poll() is not None)
         if node.returncode is not None:
             raise OvowError("the node stopped: see its message above")
         # The last picture follows its detections.
