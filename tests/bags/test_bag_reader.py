@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from rosbags import rosbag1
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ovow_bags.paths import find_bags
 from ovow_bags.reader import Bag
-from ovow_bags.wire import IMAGE, TYPES, Record, Topic, make_header
+from ovow_bags.wire import IMAGE, STORE, TRANSFORMS, TYPES, Record, Topic, make_header
 from ovow_bags.writer import write_bag
 from ovow_perception.errors import FrameError, OvowError
 
@@ -58,3 +60,17 @@ def test_a_file_that_is_no_bag_is_refused(tmp_path, name):
     (tmp_path / name).write_text("notes")
     with pytest.raises(OvowError, match="cannot read the bag"):
         Bag(tmp_path / name)
+
+
+def test_calibration_and_latching_carry_over_from_ros_1(small_bag, tmp_path):
+    noetic, topics = get_typestore(Stores.ROS1_NOETIC), ["/cam_back/camera_info", "/tf_static"]
+    noetic.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TRANSFORMS))
+    with Bag(small_bag) as new, rosbag1.Writer(tmp_path / "old.bag") as old:
+        records = list(new.records(topics))
+        connections = {
+            name: old.add_connection(name[1:], new.topics[name].type, typestore=noetic) for name in topics
+        }
+        for topic, time_ns, data in records:
+            old.write(connections[topic.name], time_ns, STORE.cdr_to_ros1(data, topic.type))
+    with Bag(tmp_path / "old.bag") as bag:
+        assert list(bag.records(topics)) == records and len(records) == 4
