@@ -34,6 +34,8 @@ def _run(module: str) -> int:
             os.execv(python, [str(python), *sys.argv])
     try:
         return import_module(f".{module}", __package__).main()
+    except KeyboardInterrupt:  # while still importing
+        return 130
     except ModuleNotFoundError as error:
         remedy = (
             f"run `make install` in {checkout or 'the ovow checkout'}, with your ROS sourced if you have one"
