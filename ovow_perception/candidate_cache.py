@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tqdm import tqdm
 from .candidates import Candidates
 from .data import LabelledFrame
 from .detector import Detector
-from .errors import OvowError
+from .errors import FrameError, OvowError
 from .files import atomic, cache_dir
 
 _HALF = ("embeddings", "features")
@@ -35,9 +36,12 @@ class CandidateCache:
             desc="backbone", total=len(missing), unit="frame", disable=None if missing else True
         ) as bar:
             for start in range(0, len(missing), size):
-                self._compute(missing[start : start + size])
-                if not start:
-                    self._need_room(self._path(missing[0]).stat().st_size * len(missing[size:]))
+                with suppress(FrameError):  # raised again to whoever asks for that frame
+                    self._compute(missing[start : start + size])
+                    if start % 1024 == 0:
+                        self._need_room(
+                            self._path(missing[start]).stat().st_size * len(missing[start + size :])
+                        )
                 bar.update(min(size, len(missing) - start))
 
     def __getitem__(self, frame: LabelledFrame) -> Candidates:

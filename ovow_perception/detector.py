@@ -1,22 +1,21 @@
 """The public detector: a backbone, a class set and the open-world head."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from copy import copy
 from itertools import groupby
 from typing import Any, overload
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .backbones import open_backbone
-from .backbones.text_cache import embed
 from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError
 from .files import cache_key
-from .openworld import head, vocabulary
-from .openworld.class_list import read_class_list
-from .openworld.class_set import zero_shot
+from .openworld import head
+from .openworld.class_list import ClassList
+from .openworld.class_set import ClassSet, extended
+from .openworld.opening import hidden_names, open_classes
 from .options import Options
 from .runtimes import open_runtime
 
@@ -26,14 +25,10 @@ class Detector:
 
     def __init__(self, classes: Any = Options.classes, **keywords: Any) -> None:
         options = Options.of(classes=classes, **keywords)
-        class_list = read_class_list(options.classes)
-        hidden = read_class_list(options.hide_names).words() if options.hide_names else set()
-        self.backbone = open_backbone(options.backbone, options.weights)
-        embed_words = partial(embed, self.backbone, templates=vocabulary.templates())
-        self.classes = zero_shot(class_list, options.method or "best", hidden, embed_words)
+        self.backbone, self.classes = open_classes(options)
+        self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device)
-        default = head.OPERATING_POINT[self.classes.method]
-        self.min_score = default if options.min_score is None else float(options.min_score)
+        self._min_score = options.min_score
         self._blas = ThreadpoolController().select(user_api="blas")
 
     @property
@@ -41,9 +36,23 @@ class Detector:
         return self.classes.names
 
     @property
+    def min_score(self) -> float:
+        return head.operating_point(self.classes) if self._min_score is None else float(self._min_score)
+
+    @property
     def candidates_key(self) -> str:
         """Two detectors with the same key find the same candidates."""
         return cache_key(self.backbone.identity, self.backbone.revision, self.runtime.key)
+
+    def using(self, classes: ClassSet) -> "Detector":
+        """A detector that shares this one's network."""
+        other = copy(self)
+        other.classes = classes
+        return other
+
+    def adding(self, more: ClassList) -> "Detector":
+        """The same, with more classes as a new task."""
+        return self.using(extended(self.backbone, self.classes, more, self._hidden))
 
     def describe(self) -> str:
         return (
@@ -70,10 +79,10 @@ class Detector:
                 for outputs in zip(*self.runtime(pixels), strict=True):
                     yield self.backbone.candidates(outputs, width, height)
 
-    def head(self, candidates: Candidates) -> Detections:
+    def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:
         # BLAS workers keep spinning after a product, on the cores that the next frame needs.
         with self._blas.limit(limits=1):
-            return head.detect(candidates, self.classes, self.min_score)
+            return head.detect(candidates, self.classes, self.min_score if min_score is None else min_score)
 
 
 def _checked(frame: Any) -> np.ndarray:

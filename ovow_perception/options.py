@@ -20,7 +20,9 @@ def _option(default: Any, description: str, choices: Sequence[str] = (), kind: t
 class Options:
     """Checked when built. `None` leaves the choice to ovow."""
 
-    classes: Names = _option("driving", "names such as car,truck; a text or YAML file; or a built-in list")
+    classes: Names = _option(
+        "driving", "names such as car,truck; a text or YAML file; a built-in list; or a learned .safetensors"
+    )
     backbone: str | None = _option(None, "the frozen network (default: owlvit)", ["owlvit"])
     weights: str | None = _option(None, "a model hub name or a folder (default: the backbone's own)")
     runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino"])

@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 from ..options import Options
 
 
-def add_detector_options(parser: argparse.ArgumentParser) -> None:
+def add_detector_options(parser: argparse.ArgumentParser, without: Sequence[str] = ()) -> None:
     group = parser.add_argument_group("detector")
-    for option in fields(Options):
+    for option in (option for option in fields(Options) if option.name not in without):
         choices = option.metadata["choices"]
         group.add_argument(
             "--" + option.name.replace("_", "-"),
@@ -22,7 +23,7 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
 
 def detector_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options that the user gave, as keyword arguments for `Detector`."""
-    given = {option.name: getattr(args, option.name) for option in fields(Options)}
+    given = {option.name: getattr(args, option.name, None) for option in fields(Options)}
     return {name: value for name, value in given.items() if value is not None}
 
 

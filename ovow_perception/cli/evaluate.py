@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="score a detections.jsonl or a node's recorded bag, made with the classes in --classes",
     )
-    parser.add_argument("--previous", metavar="NAMES", help="the known classes that earlier tasks added")
+    parser.add_argument(
+        "--previous",
+        metavar="NAMES",
+        help="the classes that earlier tasks added (default: as a class set says)",
+    )
     parser.add_argument(
         "--skip-missing",
         action="store_true",
@@ -32,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from ..evaluation import assessment, table
     from ..evaluation.inference import detect_all
     from ..evaluation.recorded import read_recorded, write_recorded
-    from ..openworld.class_list import read_class_list
+    from ..openworld.opening import class_names
 
     options, lines = detector_options(args), args.out / "detections.jsonl"
     for path in [args.out / name for name in assessment.FILES] + ([] if args.detections else [lines]):
@@ -45,15 +49,17 @@ def run(args: argparse.Namespace) -> int:
             raise OvowError(
                 f"--{name.replace('_', '-')} has no effect on recorded --detections: leave it out"
             )
-        known, source = list(read_class_list(args.classes).prompts), str(args.detections)
+        known, source = list(class_names(args.classes)), str(args.detections)
+        earlier: list[str] = []
         min_score = Options.of(**options).min_score or 0.0
     else:
         from ..detector import Detector
 
         detector = Detector(**options)
         known, source = list(detector.names), detector.describe()
-        min_score, detector.min_score = detector.min_score, 0
-    previous = _previous(args.previous, known)
+        earlier = list(detector.classes.previous)
+        min_score = detector.min_score
+    previous = _previous(args.previous, known) or earlier
     args.out.mkdir(parents=True, exist_ok=True)  # fails now, and not after the run
     if args.detections:
         results = read_recorded(args.detections, dataset.frames)
@@ -70,10 +76,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _previous(names: str | None, known: list[str]) -> list[str]:
-    from ..openworld.class_list import plain, read_class_list
+    from ..openworld.class_list import plain
+    from ..openworld.opening import class_names
 
     spelt = {plain(name): name for name in known}
-    asked = [plain(name) for name in read_class_list(names).prompts] if names else []
+    asked = [plain(name) for name in class_names(names)] if names else []
     for name in asked:
         if name not in spelt:
             raise not_one_of("class in --previous:", name, known)

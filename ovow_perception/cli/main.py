@@ -1,6 +1,7 @@
 """The `ovow` command."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from ..errors import OvowError
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
-COMMANDS = ("detect", "convert", "replay", "evaluate", "speed", "doctor")
+COMMANDS = ("detect", "convert", "replay", "learn", "evaluate", "benchmark", "speed", "doctor")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name must not end a run on an ASCII terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ovow_perception").setLevel(logging.INFO)
     try:

@@ -1,0 +1,1 @@
+"""The open-world benchmarks: learning and evaluation, task after task."""

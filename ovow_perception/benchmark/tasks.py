@@ -1,0 +1,80 @@
+"""Runs the tasks of a benchmark, with the paper's ablations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from ..candidate_cache import CandidateCache
+from ..data import Dataset
+from ..detector import Detector
+from ..errors import OvowError
+from ..evaluation import score
+from ..learning.learn import learn
+from ..openworld.class_list import ClassList, plain
+from ..openworld.class_set import ClassSet, extended, zero_shot
+from .folds import Fold, Frames
+
+Row = dict[str, Any]
+
+
+def run_tasks(
+    detector: Detector, tasks: Sequence[Mapping[str, str]], fold: Fold, seed: int
+) -> Iterator[tuple[Row, ClassSet]]:
+    """A row of figures for each task and variant. `best` has rows if it is the detector's method."""
+    backbone, with_best = detector.backbone, detector.classes.method == "best"
+    learned: dict[str, ClassSet] = {}
+    for number, task in enumerate(tasks, 1):
+        train, test = fold.for_task(number, task)
+        if not train:
+            raise OvowError(f"the training frames ({fold.name}) show no class of task {number}")
+        known, new = _text(tasks[:number]), _text([task])
+        later = frozenset(_text(tasks[number:]).words())
+        methods: dict[str, tuple[str, frozenset[str]]] = {"full": ("paper", frozenset())}
+        if with_best:
+            methods |= {"best, strict": ("best", later), "best, open": ("best", frozenset())}
+        before = dict(learned)
+        for name, (method, hidden) in methods.items():
+            if name in before:
+                start = extended(backbone, before[name], new, hidden)
+            else:
+                start = zero_shot(backbone, new, method, hidden)
+            learned[name] = learn(detector.using(start), train, seed)
+
+        full = learned["full"]
+        variants = {
+            "base": zero_shot(backbone, known, "base", frozenset()),
+            "paper, zero-shot": zero_shot(backbone, known, "paper", frozenset()),
+            "OWEL only": replace(full, mscal=()),
+            "MSCAL only": replace(full, method="base"),
+            **learned,
+            **{f"{n}, zero-shot": zero_shot(backbone, known, *m) for n, m in methods.items() if n != "full"},
+        }
+        for name, classes in variants.items():
+            row = {"fold": fold.name, "task": number, "method": name, "training_frames": len(train)}
+            row |= _scored(detector.using(classes), test, full.previous)
+            if name in before:
+                earlier = _scored(detector.using(before[name]), test, (), draws=0)["classes"]
+                figures = [earlier[old]["ap50"] for old in full.previous if earlier[old]["objects"]]
+                row["previous_map50_before"] = fmean(figures) if figures else None
+            yield row, classes
+
+
+def run_lvis(detector: Detector, dataset: Dataset) -> Row:
+    if not dataset.frequency:
+        raise OvowError(f"{dataset.description} is no LVIS file: its categories have no frequency")
+    text = _text([{name: name for name in dataset.categories}])
+    classes = zero_shot(detector.backbone, text, detector.classes.method, frozenset())
+    figures = _scored(detector.using(classes), dataset.frames, (), frequency=dataset.frequency, draws=0)
+    return {"method": classes.method, **figures}
+
+
+def _text(tasks: Sequence[Mapping[str, str]]) -> ClassList:
+    return ClassList({prompt: [plain(prompt)] for task in tasks for prompt in task.values()})
+
+
+def _scored(detector: Detector, frames: Frames, previous: Sequence[str], **options: Any) -> Row:
+    cache = CandidateCache(detector)
+    cache.fill(frames)
+    found = [detector.head(cache[frame], min_score=0) for frame in frames]
+    return score(frames, found, detector.names, previous, min_score=detector.min_score, **options)

@@ -1,0 +1,88 @@
+"""Run every task of an open-world benchmark, or LVIS zero-shot."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from ..errors import OvowError, not_one_of
+from ..files import atomic, refuse_existing
+from .arguments import add_detector_options, add_output, detector_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", type=str.lower, metavar="NAME", help="nu-owodb, m-owodb, s-owodb or lvis")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="a nuImages, nuScenes or COCO root, or LVIS's file"
+    )
+    add_output(parser, "folder for metrics.json, table.txt and each task's class sets")
+    parser.add_argument(
+        "--scenes",
+        default="",
+        metavar="NAMES",
+        help="learn on half of these scenes and score the others, both ways (default: train and val)",
+    )
+    parser.add_argument("--version", help="such as v1.0-mini, if the root holds several")
+    parser.add_argument(
+        "--voc",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="for m-owodb in full: VOC2007, then VOC2012",
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    add_detector_options(parser, without=("classes", "hide_names"))
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..benchmark import folds
+    from ..data import open_data
+    from ..detector import Detector
+    from ..openworld import class_file
+    from ..splits import benchmark_names, load_tasks
+
+    if args.name not in (names := [*benchmark_names(), "lvis"]):
+        raise not_one_of("benchmark", args.name, names)
+    if args.voc and (args.name != "m-owodb" or args.scenes):
+        raise OvowError("--voc belongs to m-owodb, without --scenes")
+    for name in "metrics.json", "table.txt", "class_sets":
+        refuse_existing(args.out / name, args.overwrite)
+    scenes = [name.strip() for name in args.scenes.split(",") if name.strip()]
+    if args.name == "lvis":
+        dataset = open_data(args.data, scenes=scenes, default_split="minival")
+    elif scenes:
+        chosen = folds.both_ways(args.data, scenes, args.version)
+    else:
+        chosen = [folds.official(args.data, args.version, args.voc)]
+    args.out.mkdir(parents=True, exist_ok=True)
+
+    from ..benchmark import table, tasks
+
+    detector = Detector(**detector_options(args))
+    if args.name == "lvis":
+        rows = [tasks.run_lvis(detector, dataset)]
+        text = table.lvis_table(rows[0])
+    else:
+        rows = []
+        for index, fold in enumerate(chosen, 1):
+            for row, classes in tasks.run_tasks(detector, load_tasks(args.name), fold, args.seed):
+                print(f"scored task {row['task']}, {fold.name}: {row['method']}", file=sys.stderr)
+                rows.append(row)
+                if row["method"] in ("full", "best, strict", "best, open"):
+                    name = f"fold{index}-task{row['task']}-{row['method'].replace(', ', '-')}"
+                    class_file.write(classes, args.out / "class_sets" / f"{name}{class_file.SUFFIX}")
+        text = table.task_tables(rows)
+    network = f"{detector.backbone.weights} with {detector.runtime.description}"
+    metrics = {
+        "benchmark": args.name,
+        "data": str(args.data),
+        "network": network,
+        "seed": args.seed,
+        "rows": rows,
+    }
+    for name, content in ("metrics.json", json.dumps(metrics, indent=2)), ("table.txt", text):
+        with atomic(args.out / name) as partial:
+            partial.write_text(content + "\n", encoding="utf-8")
+    print(text)
+    return 0

@@ -1,0 +1,50 @@
+"""Add classes to a class set, from labelled frames or bags."""
+
+import argparse
+
+from ..errors import OvowError, not_one_of
+from ..files import refuse_existing
+from .arguments import add_detector_options, add_output, detector_options
+from .data_arguments import add_data, open_named_data
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data(parser, "train")
+    parser.add_argument(
+        "--add", required=True, metavar="NAMES", help="the new classes, in any form of --classes"
+    )
+    parser.add_argument(
+        "--from",
+        dest="classes",
+        metavar="FILE",
+        help="the class set or class list to add to (default: none, so that only the new classes are known)",
+    )
+    add_output(parser, "the new class set, a .safetensors file", "FILE")
+    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class set")
+    add_detector_options(parser, without=("classes", "min_score"))
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..data import match_categories
+    from ..detector import Detector
+    from ..openworld import class_file
+    from ..openworld.class_list import read_class_list
+
+    if not class_file.named_file(args.out):
+        raise OvowError(f"--out must end in {class_file.SUFFIX}, by which --classes knows a class set")
+    if args.seed < 0:
+        raise OvowError("--seed must not be negative")
+    refuse_existing(args.out, args.overwrite)
+    new, dataset = read_class_list(args.add), open_named_data(args)
+    for name in new.prompts:
+        if not match_categories(dataset.categories, [name]):
+            raise not_one_of("category", name, dataset.categories)
+    args.out.parent.mkdir(parents=True, exist_ok=True)  # fails now, and not after the training
+
+    from ..learning.learn import learn
+
+    detector = Detector(**{"classes": args.add, **detector_options(args)})
+    classes = learn(detector.adding(new) if args.classes else detector, dataset.frames, args.seed)
+    class_file.write(classes, args.out)
+    print(f"{args.out} knows {', '.join(classes.names)}.\nUse it with --classes {args.out}")
+    return 0

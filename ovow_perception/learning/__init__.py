@@ -1,0 +1,1 @@
+"""Adding classes to a class set from labelled frames. The backbone stays frozen."""

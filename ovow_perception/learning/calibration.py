@@ -1,0 +1,30 @@
+"""MSCAL's threshold, from frames that training never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..openworld.mscal import Mscal
+from .lesson import Lesson
+from .owel import match
+
+KEPT = 0.9
+"""The share of correct detections that must stay known."""
+NORMALISING_FRAMES = 100
+
+
+def calibrated(modules: Mscal, vectors: np.ndarray, training: Lesson, held_out: Lesson) -> Mscal | None:
+    """The modules with the threshold folded in, or None where too few objects were held out to set one."""
+    # The loss is a softmax, blind to a constant in each class's scores, while S compares across classes.
+    # Less its log partition, each score is a log likelihood ratio, and they can be compared.
+    sample = training.frames[:: -(-len(training.frames) // NORMALISING_FRAMES)]
+    totals = [np.logaddexp.reduce(modules.affinity(training.seen[frame])) for frame in sample]
+    modules = replace(modules, offset=modules.offset - np.logaddexp.reduce(totals))
+
+    scores: list[float] = []
+    for example in held_out:
+        found = example.candidates
+        scores.extend(modules.affinity(found[np.nonzero(match(example, found.logits(vectors)))[0]]).max(1))
+    # A new object scores below the r-th lowest of n with probability r / (n + 1).
+    rank = int((1 - KEPT) * (len(scores) + 1) + 1e-9)
+    return replace(modules, offset=modules.offset - np.sort(scores)[rank - 1]) if rank else None

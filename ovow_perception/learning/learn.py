@@ -1,0 +1,65 @@
+"""One task of incremental learning."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..candidate_cache import CandidateCache
+from ..data import LabelledFrame, match_categories
+from ..detector import Detector
+from ..errors import OvowError
+from ..openworld.class_set import ClassSet
+from .calibration import calibrated
+from .lesson import Lesson
+from .mscal import MscalModules
+from .owel import Owel
+from .training import train
+
+log = logging.getLogger(__name__)
+
+
+def learn(detector: Detector, frames: Sequence[LabelledFrame], seed: int = 0) -> ClassSet:
+    """Learn the classes that the last step added to the detector's class set. The others stay as they are."""
+    classes, cache = detector.classes, CandidateCache(detector)
+    rows, lesson = _lesson(classes, frames, cache)
+    cache.fill(lesson.frames)
+    with threadpool_limits(1, "blas"):  # numpy's workers would spin on the cores that torch is using
+        return _fit(classes, rows, lesson, np.random.default_rng(seed))
+
+
+def _lesson(
+    classes: ClassSet, frames: Sequence[LabelledFrame], cache: CandidateCache
+) -> tuple[np.ndarray, Lesson]:
+    """The rows of the new classes that have objects to learn from, and those objects."""
+    boxes = Counter(str(category) for frame in frames for category in frame.category[~frame.ignore])
+    names = match_categories({category for frame in frames for category in frame.category}, classes.names)
+    new, shown = classes.names[len(classes.previous) :], {names.get(category) for category in boxes}
+    taught = [name for name in new if name in shown]
+    if not taught:
+        listed = ", ".join(sorted(boxes)[:40]) or "none"
+        raise OvowError(f"the data has no usable box of {', '.join(new)}; it has boxes of: {listed}")
+    if untaught := [name for name in new if name not in shown]:
+        log.warning("No boxes of %s: known by their prompts alone", ", ".join(untaught))
+    labels = {category: taught.index(name) for category, name in names.items() if name in taught}
+    rows = np.array([classes.names.index(name) for name in taught])
+    return rows, Lesson(frames, cache, labels, len(taught)).relevant()
+
+
+def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.Generator) -> ClassSet:
+    training, held_out = lesson.split()
+    first = lesson.seen[lesson.frames[0]]
+    owel = Owel(classes.known[rows])
+    modules = MscalModules(len(rows), int(first.level.max()) + 1, first.features.shape[1], random)
+    train([owel, modules], training, random)
+
+    known = classes.known.copy()
+    known[rows] = owel.vectors().numpy()
+    classes = replace(classes, known=known)
+    if mscal := calibrated(modules.fold(rows), known[rows], training, held_out):
+        return replace(classes, mscal=(*classes.mscal, mscal))
+    log.warning("Too few objects to calibrate MSCAL on, so it is left out: that takes about 50")
+    return classes

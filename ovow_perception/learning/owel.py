@@ -1,0 +1,54 @@
+"""OWEL: each class vector starts from its prompt and is tuned with the detector's own loss."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from .lesson import POSITIVE_IOU, Example
+
+FOCAL_ALPHA, FOCAL_GAMMA = 0.3, 2
+IOU_WEIGHT = 4
+
+
+class Owel(torch.nn.Module):
+    learning_rate, weight_decay = 7e-4, 0.0125
+
+    def __init__(self, prompts: np.ndarray) -> None:
+        super().__init__()
+        self.w = torch.nn.Parameter(torch.tensor(prompts))
+
+    def vectors(self) -> torch.Tensor:
+        return functional.normalize(self.w)
+
+    def loss(self, batch: Sequence[Example]) -> torch.Tensor:
+        """OWL-ViT's sigmoid focal loss, with one candidate matched to each object."""
+        total, vectors = torch.zeros(()), self.vectors()
+        for example in batch:
+            c = example.candidates
+            embeddings, shift, scale = map(
+                torch.from_numpy, (c.embeddings, c.shift[:, None], c.scale[:, None])
+            )
+            logits = (embeddings @ vectors.T + shift) * scale
+            matched = match(example, logits.detach().numpy())
+            counts = torch.from_numpy(matched | ~example.unsure)
+            total = total + focal(logits, torch.from_numpy(matched))[counts].sum()
+        return total / len(batch)
+
+
+def match(example: Example, logits: np.ndarray) -> np.ndarray:
+    """(N, K) for each object, the candidate on it that is best in logit and overlap together."""
+    merit = np.where(
+        example.overlap > POSITIVE_IOU, logits[:, example.label] + IOU_WEIGHT * example.overlap, -np.inf
+    )
+    found = np.isfinite(merit.max(0))
+    matched = np.zeros(logits.shape, bool)
+    matched[merit.argmax(0)[found], example.label[found]] = True
+    return matched
+
+
+def focal(logits: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    margin = torch.where(target, logits, -logits)
+    weight = torch.where(target, FOCAL_ALPHA, 1 - FOCAL_ALPHA)
+    return -weight * torch.sigmoid(-margin) ** FOCAL_GAMMA * functional.logsigmoid(margin)

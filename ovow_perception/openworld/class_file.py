@@ -1,0 +1,88 @@
+"""Class sets on disk: safetensors, with everything that is not an array as JSON in the header."""
+
+import json
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ..errors import OvowError
+from ..files import atomic
+from .class_list import ClassList
+from .class_set import ClassSet, Origin
+from .mscal import Mscal
+from .scoring import METHODS
+
+FORMAT = 1
+SUFFIX = ".safetensors"
+_VECTORS = ("known", "objects", "background")
+
+
+def named_file(classes: Any) -> Path | None:
+    """The class set that a `classes` option names, if it names one."""
+    if isinstance(classes, list | tuple) and len(classes) == 1:
+        classes = classes[0]
+    if isinstance(classes, str | os.PathLike) and os.fspath(classes).strip().lower().endswith(SUFFIX):
+        return Path(os.fspath(classes).strip()).expanduser()
+    return None
+
+
+def write(classes: ClassSet, path: Path) -> None:
+    arrays = {name: getattr(classes, name) for name in _VECTORS}
+    for index, task in enumerate(classes.mscal):
+        arrays |= {f"mscal.{index}.{name}": array for name, array in asdict(task).items()}
+    header = {
+        "format": FORMAT,
+        "origin": classes.origin._asdict(),
+        "method": classes.method,
+        "text": asdict(classes.text),
+        "hidden": sorted(classes.hidden),
+        "tasks": classes.tasks,
+        "mscal": len(classes.mscal),
+    }
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    with atomic(path) as partial:
+        partial.write_bytes(save(arrays, {"ovow": json.dumps(header)}))
+
+
+def read(path: Path) -> ClassSet:
+    if not path.is_file():
+        raise OvowError(f"the class set {path} does not exist")
+    try:
+        with safe_open(path, "numpy") as file:
+            if "ovow" not in (metadata := file.metadata() or {}):
+                raise OvowError(f"{path} is no class set: `ovow learn` makes those")
+            header = json.loads(metadata["ovow"])
+            if header["format"] != FORMAT:
+                raise OvowError(
+                    f"{path} has format {header['format']}, and this ovow reads {FORMAT}: upgrade"
+                )
+            return _assembled(header, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except OvowError:
+        raise
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise OvowError(f"the class set {path} is truncated or damaged: {error}") from None
+
+
+def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSet:
+    classes = ClassSet(
+        origin=Origin(**header["origin"]),
+        method=header["method"],
+        text=ClassList(**header["text"]),
+        hidden=frozenset(header["hidden"]),
+        tasks=tuple(header["tasks"]),
+        mscal=tuple(
+            Mscal(*(arrays[f"mscal.{index}.{field.name}"] for field in fields(Mscal)))
+            for index in range(header["mscal"])
+        ),
+        **{name: arrays[name] for name in _VECTORS},
+    )
+    if not len(classes.names) == len(classes.known) == sum(classes.tasks) or classes.method not in METHODS:
+        raise ValueError("its header does not fit its arrays")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("it holds values that are not numbers")
+    return classes
