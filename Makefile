@@ -1,20 +1,26 @@
 # make demo [INPUT=folder]   a publisher, the node and a subscriber, on real photographs
 #                            INPUT=<nuScenes root> converts a scene, replays it and detects
 # make test                  every check and test
+# make yolo-world            add ultralytics (AGPL) for the YOLO-World backbone
 # make install               only set up .venv; the other two do that themselves
 
 BIN := .venv/bin
 # Each stamp is written last, so an interrupted install is taken up again.
 INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
 TOOLS := .venv/.tools
+# --no-deps, because ultralytics asks for an OpenCV that would overwrite the headless one.
+YOLO_WORLD := $(BIN)/python -m pip install --no-deps -r requirements/yolo-world.txt
 
-.PHONY: demo install test
+.PHONY: yolo-world demo install test
 
 demo: export OVOW_DEMO_INPUT := $(value INPUT)
 demo: $(INSTALLED)
 	@$(BIN)/python -m ovow_perception.ros.demo $${OVOW_DEMO_INPUT:+"$$OVOW_DEMO_INPUT"}
 
 install: $(INSTALLED)
+
+yolo-world: $(INSTALLED)
+	$(YOLO_WORLD)
 
 # A sourced ROS brings pytest plugins that were written for an older pytest.
 test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
@@ -30,9 +36,10 @@ $(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirement
 	requirements/install.sh
 	@touch $@
 
-$(TOOLS): $(INSTALLED) requirements/dev.txt requirements/devkit.txt
+$(TOOLS): $(INSTALLED) requirements/dev.txt requirements/devkit.txt requirements/yolo-world.txt
 	$(BIN)/python -m pip install -r requirements/dev.txt
 	$(BIN)/python -m pip install --no-deps -r requirements/devkit.txt
+	$(YOLO_WORLD)
 	mkdir -p .venv/typing
 	ln -sfn ../../rosbag_tools .venv/typing/ovow_bags
 	@touch $@

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +53,7 @@ class CandidateCache:
 
     def _compute(self, frames: Sequence[LabelledFrame]) -> None:
         for frame, found in zip(frames, self.detector.candidates([f.read() for f in frames]), strict=True):
-            arrays = {field.name: np.ascontiguousarray(getattr(found, field.name)) for field in fields(found)}
+            arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
             with atomic(self._path(frame)) as partial:
                 partial.write_bytes(save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF}))
 

@@ -1,6 +1,6 @@
 """What a backbone sees in one frame, before any class is named."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Candidates:
     """(N, F) the network's own description of each location, from which the rest was predicted."""
     level: np.ndarray
     """(N,) index of the feature-pyramid level."""
+    cells: np.ndarray | None = None
+    """(N, 4) each location's own cell in the frame's pixels, if the backbone keeps only some locations."""
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         """(N, K) how well each box matches each of K unit class vectors."""
@@ -30,4 +32,7 @@ class Candidates:
         return len(self.xyxy)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Candidates":
-        return Candidates(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Candidates(**{name: array[rows] for name, array in self.arrays().items()})
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: array for name, array in vars(self).items() if array is not None}

@@ -1,5 +1,6 @@
 """The public detector: a backbone, a class set and the open-world head."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import groupby
@@ -19,17 +20,25 @@ from .openworld.opening import hidden_names, open_classes
 from .options import Options
 from .runtimes import open_runtime
 
+log = logging.getLogger(__name__)
+
 
 class Detector:
     """Finds known and unknown objects in RGB frames. The keyword arguments are the fields of `Options`."""
 
     def __init__(self, classes: Any = Options.classes, **keywords: Any) -> None:
         options = Options.of(classes=classes, **keywords)
-        self.backbone, self.classes = open_classes(options)
+        backbone, self.classes = open_classes(options)
+        self.backbone = backbone.prompted(self.classes.prompts)
         self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device)
         self._min_score = options.min_score
         self._blas = ThreadpoolController().select(user_api="blas")
+        if not backbone.tuned:
+            log.warning(
+                "ovow was not tuned on %s, which has no method best: using %s with min_score %g",
+                *(backbone.weights, self.classes.method, self.min_score),
+            )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -37,17 +46,20 @@ class Detector:
 
     @property
     def min_score(self) -> float:
-        return head.operating_point(self.classes) if self._min_score is None else float(self._min_score)
+        if self._min_score is not None:
+            return float(self._min_score)
+        return head.operating_point(self.classes) if self.backbone.tuned else self.backbone.threshold
 
     @property
     def candidates_key(self) -> str:
         """Two detectors with the same key find the same candidates."""
-        return cache_key(self.backbone.identity, self.backbone.revision, self.runtime.key)
+        backbone = self.backbone
+        return cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
 
     def using(self, classes: ClassSet) -> "Detector":
         """A detector that shares this one's network."""
         other = copy(self)
-        other.classes = classes
+        other.classes, other.backbone = classes, self.backbone.prompted(classes.prompts)
         return other
 
     def adding(self, more: ClassList) -> "Detector":
@@ -71,12 +83,12 @@ class Detector:
         return [self.head(candidates) for candidates in self.candidates(images)]
 
     def candidates(self, images: Sequence[np.ndarray]) -> Iterator[Candidates]:
-        """The backbone's half of a call, which does not depend on the classes."""
+        """The backbone's half of a call, which depends on no more of the classes than `backbone.prompts`."""
         for (height, width, _), run in groupby(map(_checked, images), np.shape):
             frames, size = list(run), self.runtime.batch_size
             for start in range(0, len(frames), size):
                 pixels = np.stack([self.backbone.prepare(frame) for frame in frames[start : start + size]])
-                for outputs in zip(*self.runtime(pixels), strict=True):
+                for outputs in zip(*self.runtime(pixels, *self.backbone.guide), strict=True):
                     yield self.backbone.candidates(outputs, width, height)
 
     def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:

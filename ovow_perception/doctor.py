@@ -54,11 +54,15 @@ def _gpu() -> Iterator[Finding]:
 
 
 def _weights() -> Iterator[Finding]:
-    from .backbones import owlvit, weights
+    from .backbones import NAMES, present_weights
 
-    folder = weights.downloaded(owlvit.DEFAULT_WEIGHTS, owlvit.FILES)
-    detail = f"in {folder}" if folder else "is not here yet: the first run downloads it (0.6 GB)"
-    yield Finding("ok" if folder else "note", "weights", f"{owlvit.DEFAULT_WEIGHTS} {detail}")
+    for name in NAMES:
+        if name == "yolo-world" and not util.find_spec("ultralytics"):
+            yield Finding("note", name, "needs ultralytics (AGPL), which `make yolo-world` installs")
+        elif present_weights(name):
+            yield Finding("ok", name, "its weights are here")
+        else:
+            yield Finding("note", name, "its weights are not here yet: its first run downloads them")
 
 
 def _cache() -> Iterator[Finding]:

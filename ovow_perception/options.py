@@ -23,8 +23,10 @@ class Options:
     classes: Names = _option(
         "driving", "names such as car,truck; a text or YAML file; a built-in list; or a learned .safetensors"
     )
-    backbone: str | None = _option(None, "the frozen network (default: owlvit)", ["owlvit"])
-    weights: str | None = _option(None, "a model hub name or a folder (default: the backbone's own)")
+    backbone: str | None = _option(
+        None, "the frozen network (default: owlvit)", ["owlvit", "owlv2", "yolo-world", "grounding-dino"]
+    )
+    weights: str | None = _option(None, "a hub name, a folder or a .pt file (default: the backbone's own)")
     runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino"])
     device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
     method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])

@@ -36,7 +36,7 @@ def test_a_wide_frame_gets_a_rectangle_of_patches(detector):
 
 
 class Counting:
-    identity = "counting"
+    identity, templates = "counting", None
 
     def __init__(self):
         self.asked = []

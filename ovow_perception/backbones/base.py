@@ -1,8 +1,9 @@
 """What every backbone provides."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,27 +12,47 @@ from ..candidates import Candidates
 if TYPE_CHECKING:
     import torch
 
+BARE = ("{}",)
 
-class Backbone(Protocol):
-    """Only `embed_text` and `graph` may import torch, so that a start with warm caches does without it."""
+
+class Backbone(ABC):
+    """Torch is imported only to fill a cache, so that a start with warm caches does without it."""
 
     name: str
     weights: str
-    """The hub name or folder that the weights came from."""
+    """The hub name, folder or file that the weights came from."""
     folder: Path
     identity: str
     """Hash of the weights: class sets and caches belong to it."""
     revision: int
     """Raised whenever `prepare`, `graph` or `candidates` changes its result, which retires the caches."""
+    threshold: float
+    """The lowest score that the network's own library reports by default."""
+    tuned = False
+    """Whether ovow's method `best` and its operating points were tuned on this network."""
+    templates: Sequence[str] | None = None
+    """The sentences that the network needs around a phrase, if ovow's own will not do."""
+    prompts: tuple[str, ...] = ()
+    """The phrases that the candidates depend on: none, unless the network mixes text into the image."""
+    guide: tuple[np.ndarray, ...] = ()
+    """Those phrases as the graph's further inputs, each with a first dimension of any length."""
 
+    def prompted(self, phrases: Sequence[str]) -> "Backbone":
+        """This backbone, looking for these phrases. It shares its graph, and so its runtime."""
+        return self
+
+    @abstractmethod
     def embed_text(self, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:
         """(K, D) unit vectors, each the mean over the templates."""
 
+    @abstractmethod
     def prepare(self, image: np.ndarray) -> np.ndarray:
         """An RGB frame at the size that the graph takes, still uint8."""
 
+    @abstractmethod
     def graph(self) -> "torch.nn.Module":
-        """A new fp32 module from (B, H, W, 3) prepared frames to a tuple of (B, ...) tensors."""
+        """A new fp32 module from (B, H, W, 3) prepared frames and `guide` to a tuple of (B, ...) tensors."""
 
+    @abstractmethod
     def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
         """One frame's share of the graph's outputs, for a frame that had this size before `prepare`."""

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 def embed(backbone: Backbone, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:
     """`backbone.embed_text`, run only on the phrases that it has not seen."""
+    templates = backbone.templates or templates
     path = cache_dir() / "text" / f"{cache_key(backbone.identity, tuple(templates))}.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

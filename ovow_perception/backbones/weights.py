@@ -17,7 +17,7 @@ def locate(weights: str, required: Sequence[str]) -> Path:
     if not folder.is_dir():
         if folder.exists() or weights.startswith((".", "/", "~")):
             raise OvowError(f"weights: {weights} is not a folder")
-        folder = downloaded(weights, required) or _download(weights)
+        folder = downloaded(weights, required) or _download(weights, required)
     if missing := [name for name in required if not (folder / name).is_file()]:
         raise OvowError(f"weights: {weights} has no {' or '.join(missing)}")
     return folder
@@ -33,15 +33,27 @@ def downloaded(name: str, required: Sequence[str]) -> Path | None:
     return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
 
 
-def _download(name: str) -> Path:
+def _download(name: str, required: Sequence[str]) -> Path:
     import huggingface_hub as hub
 
     try:
         log.info("Downloading %s, once", name)
-        return Path(str(hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", "*.safetensors"])))
+        return Path(str(hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", *required])))
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().splitlines()[0]
         raise OvowError(f"weights: {name} is no folder here and could not be downloaded: {cause}") from error
+
+
+def download_file(url: str, path: Path) -> None:
+    from http.client import HTTPException
+    from urllib.request import urlretrieve
+
+    log.info("Downloading %s, once", url)
+    try:
+        with atomic(path) as partial:
+            urlretrieve(url, partial)
+    except (OSError, HTTPException) as error:
+        raise OvowError(f"weights: {url} could not be downloaded: {error}") from error
 
 
 def fingerprint(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Time each stage on this machine, beside the documented use of transformers."""
+"""Time each stage on this machine, beside the network's own library."""
 
 import argparse
 import re
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         raise OvowError(f"--size must be WIDTHxHEIGHT, each below 10000, not {args.size!r}")
     detector = Detector(**detector_options(args))
-    peers = {} if args.no_peer else {"transformers as documented": speed.documented_usage(detector)}
+    peers = {} if args.no_peer else speed.peer(detector)
     times = speed.measure(detector, peers, images, args.rounds)
     print(
         f"{detector.describe()}\n{images[0].shape[1]}x{images[0].shape[0]}, median of {args.rounds} frames\n"

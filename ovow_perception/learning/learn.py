@@ -49,11 +49,20 @@ def _lesson(
     return rows, Lesson(frames, cache, labels, len(taught)).relevant()
 
 
+def _owel(backbone: str) -> type[Owel]:
+    if backbone != "yolo-world":
+        return Owel
+    from .owel_yolo import YoloOwel  # ultralytics is optional
+
+    return YoloOwel
+
+
 def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.Generator) -> ClassSet:
     training, held_out = lesson.split()
     first = lesson.seen[lesson.frames[0]]
-    owel = Owel(classes.known[rows])
-    modules = MscalModules(len(rows), int(first.level.max()) + 1, first.features.shape[1], random)
+    owel = _owel(classes.origin.backbone)(classes.known[rows])
+    levels, width = int(first.level.max()) + 1, first.features.shape[1]
+    modules = MscalModules(len(rows), levels, width, random, owel.positives)
     train([owel, modules], training, random)
 
     known = classes.known.copy()

@@ -1,6 +1,6 @@
 """MSCAL: for each class and pyramid level, a projector, and an anchor for the class's locations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -48,12 +48,19 @@ class MscalModules(torch.nn.Module):
     # The decay is far above the paper's: with a few hundred frames, it is what makes the modules generalise.
     learning_rate, weight_decay = 3e-3, 3.0
 
-    def __init__(self, count: int, levels: int, width: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        count: int,
+        levels: int,
+        width: int,
+        random: np.random.Generator,
+        positives: Callable[[Example], np.ndarray] = lambda example: example.positive,
+    ) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(int(random.integers(1 << 62)))
         self.projectors = [Projectors(count, width, generator) for _ in range(levels)]
         self.levels = torch.nn.ModuleList(self.projectors)
-        self.count, self.random = count, random
+        self.count, self.random, self.positives = count, random, positives
 
     def forward(self, features: torch.Tensor, level: torch.Tensor) -> torch.Tensor:
         affinity = torch.zeros(len(features), self.count)
@@ -72,14 +79,15 @@ class MscalModules(torch.nn.Module):
         return per_class.sum() / (count > 0).sum().clamp(min=1)
 
     def _sample(self, example: Example) -> tuple[np.ndarray, ...]:
-        is_positive = example.positive.max(1)
+        positive = self.positives(example)
+        is_positive = positive.max(1)
         others = self.random.permutation(np.flatnonzero(~is_positive))
         rows = np.concatenate([np.flatnonzero(is_positive), others[:SAMPLE]])
         weight = np.where(is_positive[rows], 1, max(1, len(others) / SAMPLE))
-        doubtful = (example.unsure & ~example.positive)[rows]
+        doubtful = (example.unsure & ~positive)[rows]
         log_weight = np.where(doubtful, -30, np.log(weight)[:, None]).astype(np.float32)
         found = example.candidates
-        return found.features[rows], found.level[rows], example.positive[rows], log_weight
+        return found.features[rows], found.level[rows], positive[rows], log_weight
 
     def fold(self, classes: np.ndarray) -> Mscal:
         weight, bias, anchor = (

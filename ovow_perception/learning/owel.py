@@ -22,6 +22,10 @@ class Owel(torch.nn.Module):
     def vectors(self) -> torch.Tensor:
         return functional.normalize(self.w)
 
+    def positives(self, example: Example) -> np.ndarray:
+        """(N, K) the locations that MSCAL is to draw to each class's anchor."""
+        return example.positive
+
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
         """OWL-ViT's sigmoid focal loss, with one candidate matched to each object."""
         total, vectors = torch.zeros(()), self.vectors()

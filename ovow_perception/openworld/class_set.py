@@ -49,6 +49,11 @@ class ClassSet:
         return tuple(self.text.prompts)
 
     @property
+    def prompts(self) -> list[str]:
+        """What a backbone that mixes text into the image is told to look for: never a vocabulary."""
+        return [*(phrase for phrases in self.text.prompts.values() for phrase in phrases), "object"]
+
+    @property
     def previous(self) -> tuple[str, ...]:
         """The classes that were there before the last step."""
         return self.names[: -self.tasks[-1]]
@@ -64,6 +69,8 @@ def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozense
     """A class set from text alone."""
     objects, background = ["object"], []
     if method == "best":
+        if not backbone.tuned:
+            raise OvowError(f"the method best is made for OWL-ViT B/32, not {backbone.weights}: choose paper")
         struck = text.words() | hidden
         objects = vocabulary.words("generic", ()) + vocabulary.words("objects", struck | {*text.background})
         background = vocabulary.words("background", struck) + text.background

@@ -25,7 +25,8 @@ def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
     if not (path := class_file.named_file(options.classes)):
         text = read_class_list(options.classes)
         backbone = open_backbone(options.backbone, options.weights)
-        return backbone, zero_shot(backbone, text, options.method or "best", hidden)
+        method = options.method or ("best" if backbone.tuned else "paper")
+        return backbone, zero_shot(backbone, text, method, hidden)
 
     classes = class_file.read(path)
     origin = classes.origin

@@ -15,5 +15,5 @@ class Runtime(Protocol):
     batch_size: int
     """How many frames are worth running at once."""
 
-    def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
-        """The graph's outputs in fp32, for (B, H, W, 3) prepared frames."""
+    def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
+        """The graph's outputs, floats in fp32, for (B, H, W, 3) prepared frames and a backbone's guide."""

@@ -36,9 +36,9 @@ class OpenVinoRuntime:
         self.description = f"OpenVINO on CPU, {precision}"
         self.key = f"{self.description} {ov.__version__} {core.get_property('CPU', 'FULL_DEVICE_NAME')}"
 
-    def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
+    def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
         with self._lock:
-            return self._request.infer([pixels], share_inputs=True).to_tuple()
+            return self._request.infer([pixels, *guide], share_inputs=True).to_tuple()
 
 
 def variants(backbone: Backbone, device: str) -> Iterator[OpenVinoRuntime]:
@@ -46,8 +46,25 @@ def variants(backbone: Backbone, device: str) -> Iterator[OpenVinoRuntime]:
         raise OvowError(f"the openvino runtime runs on the device cpu, not {device}")
     core = ov.Core()
     model = _exported(core, backbone)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # Python has no other way to the attribute yet
+        _keep_positions_exact(model)
     for precision in precisions(core):
         yield OpenVinoRuntime(core, model, precision)
+
+
+def _keep_positions_exact(model: ov.Model) -> None:
+    """16 bits cannot place a point to the pixel, so sampling points and angles are worked out in fp32."""
+    inlets = {"GridSample": 1, "Sin": 0, "Cos": 0}
+    pending = [op for op in model.get_ops() if op.get_type_name() in inlets]
+    done = set()
+    while pending:
+        op = pending.pop()
+        kind = op.get_type_name()
+        if op.get_name() not in done and kind not in ("MatMul", "ShapeOf", "TopK", "Constant", "Parameter"):
+            done.add(op.get_name())
+            op.get_rt_info()["precise_0"] = ""
+            pending += [value.get_node() for value in op.input_values()[inlets.get(kind, 0) :]]
 
 
 def precisions(core: ov.Core) -> list[str]:
@@ -76,9 +93,11 @@ def _export(backbone: Backbone, path: Path) -> None:
     import torch
 
     log.info("Exporting %s for OpenVINO, once", backbone.weights)
-    example = torch.from_numpy(backbone.prepare(np.zeros((90, 160, 3), np.uint8))[None])
+    pixels = backbone.prepare(np.zeros((90, 160, 3), np.uint8))[None]
+    example = tuple(map(torch.from_numpy, (pixels, *backbone.guide)))
+    inputs = [(INPUT_SHAPE, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
     with warnings.catch_warnings(), atomic(path.parent) as folder:
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by the self-check
-        model = ov.convert_model(backbone.graph(), example_input=example, input=[(INPUT_SHAPE, ov.Type.u8)])
+        model = ov.convert_model(backbone.graph(), example_input=example, input=inputs)
         folder.mkdir()
         ov.save_model(model, folder / path.name, compress_to_fp16=False)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..backbones import Backbone
-from ..boxes import iou
+from ..boxes import area, iou
 from ..candidates import Candidates
 from ..files import atomic, cache_dir, cache_key
 from .base import Runtime
@@ -13,6 +13,7 @@ from .base import Runtime
 MIN_COSINE = 0.98
 MIN_IOU = 0.85
 MAX_LOGIT_ERROR = 0.5
+MIN_SHARED = 0.8
 
 
 def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
@@ -26,7 +27,7 @@ def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
     for width, height in (640, 360), (200, 640):
         pixels = backbone.prepare(_scene(width, height))[None]
         ours, theirs = (
-            backbone.candidates([output[0] for output in run(pixels)], width, height)
+            backbone.candidates([output[0] for output in run(pixels, *backbone.guide)], width, height)
             for run in (runtime, reference)
         )
         if problem := _compare(ours, theirs):
@@ -37,8 +38,14 @@ def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
 
 
 def _compare(ours: Candidates, theirs: Candidates) -> str | None:
+    if ours.cells is not None and theirs.cells is not None:  # the graph chose them, and rounding has a say
+        mine, other = np.nonzero((ours.cells[:, None] == theirs.cells).all(2))
+        if len(mine) < MIN_SHARED * len(theirs):
+            return f"only {len(mine)} of {len(theirs)} locations are the same against fp32"
+        ours, theirs = ours[mine], theirs[other]
     cosine = (ours.embeddings * theirs.embeddings).sum(1).mean()
-    overlap = iou(ours.xyxy, theirs.xyxy).diagonal().mean()
+    empty = (area(ours.xyxy) == 0) & (area(theirs.xyxy) == 0)  # in the padding
+    overlap = iou(ours.xyxy, theirs.xyxy).diagonal()[~empty].mean()
     vectors = theirs.embeddings[::16]
     error = np.abs(ours.logits(vectors) - theirs.logits(vectors)).mean()
     if cosine >= MIN_COSINE and overlap >= MIN_IOU and error <= MAX_LOGIT_ERROR:  # false for NaN

@@ -20,9 +20,9 @@ class TorchRuntime:
         self.batch_size = 8 if on_gpu else 1
 
     @torch.inference_mode()
-    def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
-        outputs = self.graph(torch.from_numpy(pixels).to(self.device))
-        return [output.float().cpu().numpy() for output in outputs]
+    def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
+        outputs = self.graph(*(torch.from_numpy(array).to(self.device) for array in (pixels, *guide)))
+        return [(out.float() if out.is_floating_point() else out).cpu().numpy() for out in outputs]
 
 
 def variants(backbone: Backbone, device: str) -> Iterator[TorchRuntime]:
