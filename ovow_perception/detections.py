@@ -1,6 +1,6 @@
 """What the detector reports for one frame."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,16 @@ class Detections:
     """(N,) in [0, 1]; from 0.5 up the box is unknown."""
     nearest: np.ndarray
     """(N,) name of the closest known class."""
+    track: np.ndarray | None = None
+    """(N,) ids that last from frame to frame of one camera."""
+    position: np.ndarray | None = None
+    """(N, 3) centres in the vehicle's frame, in metres. NaN for an object that has no range."""
 
     def __post_init__(self) -> None:
-        shapes = [getattr(self, field.name).shape for field in fields(self)]
-        if shapes != [(len(self), 4), *[(len(self),)] * 3]:
-            raise ValueError(f"detections need shapes (N, 4), (N,), (N,), (N,), got {shapes}")
+        for name, column in vars(self).items():
+            shape = (len(self), *{"xyxy": [4], "position": [3]}.get(name, []))
+            if column is not None and column.shape != shape:
+                raise ValueError(f"detections need shapes that agree: {name} is {column.shape}, not {shape}")
 
     @property
     def is_unknown(self) -> np.ndarray:
@@ -39,7 +44,7 @@ class Detections:
         return len(self.score)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
-        return Detections(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Detections(**{name: column[rows] for name, column in vars(self).items() if column is not None})
 
     def records(self) -> list[dict[str, Any]]:
         """The objects as they stand in `detections.jsonl`."""
@@ -52,5 +57,11 @@ class Detections:
             "ood": ood,
             "nearest": self.nearest,
         }
+        if self.track is not None:
+            columns["track"] = self.track
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+        records = [dict(zip(columns, row, strict=True)) for row in rows]
+        if self.position is not None:
+            for row in np.flatnonzero(np.isfinite(self.position).all(1)):
+                records[row]["position"] = self.position[row].round(2).tolist()
+        return records

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from .candidates import Candidates
 from .detections import Detections
-from .errors import FrameError
+from .errors import FrameError, OvowError
 from .files import cache_key
 from .openworld import head
 from .openworld.class_list import ClassList
@@ -62,6 +62,11 @@ class Detector:
         other.classes, other.backbone = classes, self.backbone.prompted(classes.prompts)
         return other
 
+    def with_min_score(self, min_score: float | None) -> "Detector":
+        other = copy(self)
+        other._min_score = min_score
+        return other
+
     def adding(self, more: ClassList) -> "Detector":
         """The same, with more classes as a new task."""
         return self.using(extended(self.backbone, self.classes, more, self._hidden))
@@ -89,6 +94,8 @@ class Detector:
             for start in range(0, len(frames), size):
                 pixels = np.stack([self.backbone.prepare(frame) for frame in frames[start : start + size]])
                 for outputs in zip(*self.runtime(pixels, *self.backbone.guide), strict=True):
+                    if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
+                        raise OvowError(f"{self.runtime.description} gave NaN for a frame")
                     yield self.backbone.candidates(outputs, width, height)
 
     def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:

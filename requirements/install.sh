@@ -38,7 +38,7 @@ else
     [ ! -d .venv/share/rclpy ] || stop ".venv holds the ROS wheels, which would mix with $ros: run rm -r .venv"
     "$python" -c 'import rclpy.node' 2>/dev/null ||
         stop "$python cannot import $ros's rclpy: name ROS's own Python, as in: make PYTHON=/usr/bin/python3"
-    for package in vision_msgs diagnostic_msgs tf2_msgs; do
+    for package in vision_msgs diagnostic_msgs tf2_msgs visualization_msgs; do
         "$python" -c "import $package" 2>/dev/null || missing="$missing ros-$ros-$(echo $package | tr _ -)"
     done
 fi

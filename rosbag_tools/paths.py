@@ -33,6 +33,10 @@ def camera_namespace(topic: str) -> str:
     return topic.removesuffix("/compressed").rpartition("/")[0]
 
 
+def info_topic(camera: str) -> str:
+    return f"{camera_namespace(camera)}/camera_info"
+
+
 def refuse_for_sqlite(path: Path) -> None:
     """rosbags hands sqlite the path as an unescaped URI, which would name another file."""
     if special := re.search(r"[?#]|%[0-9a-fA-F]{2}", str(path)):

@@ -20,7 +20,7 @@ from ovow_perception.errors import FrameError, OvowError, not_one_of
 from ovow_perception.frames.encodings import compressed_to_rgb, image_to_rgb
 
 from . import ground_truth
-from .paths import camera_namespace, refuse_for_sqlite
+from .paths import camera_namespace, info_topic, refuse_for_sqlite
 from .records import Labels
 from .wire import (
     CAMERA_INFO,
@@ -127,6 +127,13 @@ class Bag:
         for frame in self.frames(cameras):
             if (labels := truth.get((truth_of[frame.topic], frame.stamp_ns))) is not None:
                 yield BagFrame(frame.topic, frame.time_ns, frame.message, labels)
+
+    def geometry(self, cameras: Collection[str]) -> list[str]:
+        """The topics that tell where these cameras are, and how they see."""
+        types = {"/tf": TRANSFORMS, "/tf_static": TRANSFORMS} | dict.fromkeys(
+            map(info_topic, cameras), CAMERA_INFO
+        )
+        return [name for name, topic in self.topics.items() if types.get(name) == topic.type]
 
     def boxes(self, topics: Collection[str]) -> Iterator[tuple[str, Any]]:
         """(topic, Detection2DArray) for those of the topics that have this type."""

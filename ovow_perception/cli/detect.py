@@ -7,7 +7,8 @@ from pathlib import Path
 from ovow_bags.recipe import STORAGES, names
 
 from ..errors import FrameError, OvowError
-from .arguments import add_detector_options, add_output, detector_options
+from ..scene.settings import SceneOptions
+from .arguments import add_detector_options, add_fields, add_output, detector_options, read_fields
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         help="also write each bag's detections as a bag, in detection_bags/",
     )
+    add_fields(parser, SceneOptions)
     add_detector_options(parser)
 
 
@@ -35,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
     from ..frames.result_bags import result_bag
     from ..frames.results import ResultFolder
     from ..frames.sources import BagFile, find_sources
+    from ..scene.masks import read_masks
+    from ..scene.recording import Recording, cameras_of
 
     results = ResultFolder(args.out, pictures=not args.no_pictures, overwrite=args.overwrite)
     for folder in results.folders:
@@ -43,11 +47,14 @@ def run(args: argparse.Namespace) -> int:
     sources = find_sources(args.inputs, results.folders, args.topics)
     if args.bag and not any(isinstance(source, BagFile) for source in sources):
         raise OvowError("--bag needs a bag among the inputs")
+    options = read_fields(args, SceneOptions)
+    masks = read_masks(options.masks, sorted({camera for source in sources for camera in cameras_of(source)}))
     detector = Detector(**detector_options(args))
     print(detector.describe(), file=sys.stderr)
     done = skipped = known = unknown = 0
     with results, tqdm(total=sum(map(len, sources)), unit="frame", disable=None) as bar:
         for source in sources:
+            rig, told = Recording(source, options, masks), {""}
             with result_bag(source, results.bags, args.bag) as bag:
                 for frame in source:
                     bar.update()
@@ -55,10 +62,17 @@ def run(args: argparse.Namespace) -> int:
                         tqdm.write(f"skipped {frame}", file=sys.stderr)
                         skipped += 1
                         continue
-                    found = detector(frame.image)
-                    results.add(frame, found)
+                    candidates = next(detector.candidates([frame.image]))
+                    boxes = detector.head(candidates, rig.lowest_score(detector.min_score))
+                    seen = rig.see(frame, boxes, detector.min_score)
+                    if seen.problem not in told:
+                        told.add(seen.problem)
+                        tqdm.write(
+                            f"{frame.source}: some frames get no positions: {seen.problem}", sys.stderr
+                        )
+                    results.add(frame, found := seen.found)
                     if bag:
-                        bag.add(frame, found)
+                        bag.add(frame, seen, options.base_frame)
                     done += 1
                     known += (~found.is_unknown).sum()
                     unknown += found.is_unknown.sum()

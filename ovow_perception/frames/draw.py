@@ -20,12 +20,21 @@ def draw(image: np.ndarray, detections: Detections) -> np.ndarray:
         left, top, right, bottom = boxes[row].tolist()
         colour = UNKNOWN_COLOUR if is_unknown[row] else KNOWN_COLOUR
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, line * 2 if is_unknown[row] else line)
-        text, font = f"{labels[row]} {detections.score[row]:.2f}", (cv2.FONT_HERSHEY_SIMPLEX, size)
+        text, font = _caption(detections, row, labels[row]), (cv2.FONT_HERSHEY_SIMPLEX, size)
         (text_width, text_height), below = cv2.getTextSize(text, *font, 1)
         x, y = max(0, min(left, width - text_width)), max(top, text_height + below)
         cv2.rectangle(canvas, (x, y - text_height - below), (x + text_width, y), colour, cv2.FILLED)
         cv2.putText(canvas, text, (x, y - below), *font, (0, 0, 0), 1, cv2.LINE_AA)
     return canvas
+
+
+def _caption(detections: Detections, row: int, label: str) -> str:
+    text = f"{label} {detections.score[row]:.2f}"
+    if detections.track is not None:
+        text += f" #{detections.track[row]}"
+    if detections.position is not None and np.isfinite(metres := np.hypot(*detections.position[row, :2])):
+        text += f" {metres:.0f} m"
+    return text
 
 
 def to_jpeg(image: np.ndarray) -> bytes:

@@ -9,9 +9,11 @@ from ovow_bags.paths import camera_namespace
 from ovow_bags.wire import DETECTIONS, TYPES, Record, Topic
 from ovow_bags.writer import BagWriter, write_bag
 
-from ..detections import Detections
-from ..messages import to_message
+from ..messages import to_message, to_message_3d
+from ..scene.rig import Observation
 from .sources import BagFile, Frame, Source
+
+OBJECTS = Topic("/detector_node/detections_3d", "vision_msgs/msg/Detection3DArray")
 
 
 class ResultBag:
@@ -24,10 +26,14 @@ class ResultBag:
         }
         self._topics = {camera: Topic(f"{space}/detections", DETECTIONS) for camera, space in spaces.items()}
 
-    def add(self, frame: Frame, found: Detections) -> None:
+    def add(self, frame: Frame, seen: Observation, base_frame: str) -> None:
         assert frame.recorded
-        message = to_message(TYPES, frame.recorded.message.header, found)
-        self._writer.write(Record.of(self._topics[frame.recorded.topic], frame.recorded.time_ns, message))
+        header, time_ns = frame.recorded.message.header, frame.recorded.time_ns
+        message = to_message(TYPES, header, seen.found)
+        self._writer.write(Record.of(self._topics[frame.recorded.topic], time_ns, message))
+        if seen.objects is not None:
+            message = to_message_3d(TYPES, header.stamp, base_frame, seen.objects)
+            self._writer.write(Record.of(OBJECTS, time_ns, message))
 
 
 @contextmanager

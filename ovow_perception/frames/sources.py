@@ -1,8 +1,10 @@
 """Frames from the images, folders, videos and bags that a user names."""
 
+import itertools
 import logging
 import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +14,8 @@ import cv2
 import numpy as np
 
 from ovow_bags.paths import is_bag
-from ovow_bags.reader import Bag, BagFrame
+from ovow_bags.reader import Bag, BagFrame, frame_of
+from ovow_bags.wire import Topic
 
 from ..errors import FrameError, OvowError
 from .encodings import decode
@@ -31,6 +34,8 @@ class Frame:
     extra: dict[str, Any] = field(default_factory=dict)
     """What the frame's line in `detections.jsonl` says beside its source and size."""
     recorded: BagFrame | None = None
+    context: Sequence[tuple[Topic, Any]] = ()
+    """The transforms and CameraInfo that a bag has recorded since the frame before."""
 
 
 class Source(Protocol):
@@ -110,16 +115,29 @@ class BagFile:
     def __iter__(self) -> Iterator[Frame | FrameError]:
         try:
             with Bag(self.path) as bag:
-                for number, frame in enumerate(bag.frames(self.cameras)):
-                    yield self._frame(number, frame)
+                numbers = itertools.count()
+                context: deque[tuple[Topic, Any]] = deque(maxlen=10_000)
+                latched: list[tuple[Topic, Any]] = []
+                for record in bag.records([*self.cameras, *bag.geometry(self.cameras)]):
+                    read = frame_of(record)
+                    if record.topic.name not in self.cameras:
+                        if read.message:
+                            (latched if record.topic.latched else context).append(
+                                (record.topic, read.message)
+                            )
+                        continue
+                    yield (frame := self._frame(next(numbers), read, [*latched, *context]))
+                    if isinstance(frame, Frame):
+                        latched.clear()
+                        context.clear()
         except OvowError as error:
             yield FrameError(f"the rest of a bag: {error}")
 
-    def _frame(self, number: int, frame: BagFrame) -> Frame | FrameError:
+    def _frame(self, number: int, frame: BagFrame, context: list[tuple[Topic, Any]]) -> Frame | FrameError:
         picture = self.picture / re.sub(r"\W", "_", frame.topic[1:]) / f"{number:06d}"
         extra = {"topic": frame.topic, "stamp_ns": frame.stamp_ns}
         try:
-            return Frame(frame.rgb(), str(self.path), picture, extra, frame)
+            return Frame(frame.rgb(), str(self.path), picture, extra, frame, context)
         except FrameError as error:
             return FrameError(f"{self.path}, {frame.topic} at {frame.stamp_ns}: {error}")
 

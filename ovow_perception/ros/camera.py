@@ -2,46 +2,53 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import simplejpeg
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
+from rclpy.qos import ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
-from ovow_bags.paths import camera_namespace
+from ovow_bags.paths import camera_namespace, info_topic
 
 from ..detections import Detections
-from ..errors import OvowError
+from ..errors import FrameError, OvowError
 from ..frames.draw import draw
 from ..frames.encodings import compressed_to_rgb, image_to_rgb
 from ..messages import to_message
+from ..scene.rig import Observation
+from ..scene.settings import as_list
 from .health import WINDOW_S, Health
+from .inbox import Inbox
 from .interfaces import TYPES
-from .settings import NodeOptions, as_list
+from .settings import NodeOptions
+from .subscription import Subscription
 
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
+T = TypeVar("T")
+Calibrate = Callable[[str, CameraInfo], None]
 
 
 class Frame(NamedTuple):
     message: Any
     arrived: float
+    first_arrived: float
+    """When the first of the frames came that this one has replaced in the inbox."""
 
 
 class Camera:
-    def __init__(self, node: Node, name: str, output: str) -> None:
-        self._node, self._name = node, name
+    def __init__(
+        self, node: Node, name: str, output: str, reliability: str, inbox: Inbox[Frame], calibrate: Calibrate
+    ) -> None:
+        self._node, self._inbox = node, inbox
         self.topic = _resolve(node, name, "cameras")
         if self.topic.endswith("/compressedDepth"):
             raise OvowError(f"cameras: {self.topic} carries depth images, not pictures")
         compressed = self.topic.endswith("/compressed")
-        self._type, self.to_rgb = (
+        self._type, self._to_rgb = (
             (CompressedImage, compressed_to_rgb) if compressed else (Image, image_to_rgb)
         )
         namespace = output.rstrip("/") if output else camera_namespace(self.topic)
@@ -50,36 +57,27 @@ class Camera:
         self._pictures = node.create_publisher(
             CompressedImage, f"{namespace}/detections_image/compressed", 10
         )
-        self._subscription: Any = None
+        info = info_topic(self.topic)
+        self._info = Subscription(node, CameraInfo, info, partial(calibrate, self.topic), latched=True)
+        self._frames = Subscription(node, self._type, name, self._receive, reliability)
         self._explain_at = time.monotonic() + WINDOW_S
         self.health = Health()
 
-    def listen(self, reliability: str, deliver: Callable[["Camera", Frame], bool]) -> None:
-        """Subscribe, or subscribe anew if the publishers now call for the other reliability.
+    def listen(self) -> None:
+        self._info.follow()
+        self._explain_silence(self._frames.follow())
 
-        A raw frame is many fragments, and best effort loses the whole frame with any one of them. So `auto`
-        is reliable unless some publisher is not.
-        """
-        publishers = self._node.get_publishers_info_by_topic(self.topic)
-        self._explain_silence(publishers)
-        if reliability == "auto":
-            offered = {publisher.qos_profile.reliability for publisher in publishers}
-            reliability = "best_effort" if ReliabilityPolicy.BEST_EFFORT in offered else "reliable"
-            events = SubscriptionEventCallbacks(use_default_callbacks=False)  # a mismatch is mended here
-        else:
-            events = None
-        policy = ReliabilityPolicy[reliability.upper()]
-        if self._subscription is not None:
-            if not publishers or self._subscription.qos_profile.reliability == policy:
-                return
-            self._node.destroy_subscription(self._subscription)
-        self._subscription = self._node.create_subscription(
-            self._type,
-            self._name,
-            lambda message: self.health.received(deliver(self, Frame(message, time.monotonic()))),
-            QoSProfile(depth=1, reliability=policy),
-            event_callbacks=events,
-        )
+    def stop(self) -> None:
+        self._info.close()
+        self._frames.close()
+        self._explain_at = time.monotonic() + WINDOW_S
+
+    def _receive(self, message: Any) -> None:
+        now, older = time.monotonic(), self._inbox.peek(self.topic)
+        frame = Frame(message, now, older.first_arrived if older else now)
+        self.health.received()
+        if self._inbox.put(self.topic, frame):
+            self.health.dropped()
 
     def _explain_silence(self, publishers: list[Any]) -> None:
         """Says, once, why a topic that has publishers gives no frames."""
@@ -100,18 +98,41 @@ class Camera:
                 why = "its publisher is silent"
             self._node.get_logger().warning(f"{self.topic}: no frame has arrived: {why}")
 
-    def publish(self, frame: Frame, rgb: np.ndarray, found: Detections) -> None:
+    def attempt(self, step: Callable[..., T], *arguments: Any) -> T | None:
+        """None if this step of a frame fails. Nothing is published: an empty array means a clear road."""
+        try:
+            return step(*arguments)
+        except FrameError as error:
+            if self.health.bad(f"bad frame: {error}"):
+                self._node.get_logger().warning(f"{self.topic}: skipped a bad frame: {error}")
+        except Exception as error:
+            if self.health.failed(f"detection failed: {error!r}"):
+                self._node.get_logger().error(f"{self.topic}: detection failed: {error!r}")
+        return None
+
+    def decode(self, frame: Frame) -> np.ndarray:
+        rgb = self._to_rgb(frame.message)
+        self.health.looked_at(rgb, frame.arrived)
+        return rgb
+
+    def publish(self, frame: Frame, seen: Observation) -> None:
         header = frame.message.header
-        self._detections.publish(to_message(TYPES, header, found))
-        self.health.processed(frame.arrived)
+        self._detections.publish(to_message(TYPES, header, seen.found))
+        stamp = header.stamp.sec + header.stamp.nanosec / 1e9
+        self.health.processed(frame.arrived, stamp and self._node.get_clock().now().nanoseconds / 1e9 - stamp)
+        self.health.unplaced = seen.problem
+
+    def draw(self, frame: Frame, rgb: np.ndarray, found: Detections) -> None:
         if self._pictures.get_subscription_count():
-            picture = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+            picture = CompressedImage(header=frame.message.header, format="bgr8; jpeg compressed bgr8")
             picture.data.frombytes(simplejpeg.encode_jpeg(draw(rgb, found)))
             self._pictures.publish(picture)
 
 
-def open_cameras(node: Node, options: NodeOptions) -> list[Camera]:
-    """The cameras that the parameters name, not yet listening."""
+def open_cameras(
+    node: Node, options: NodeOptions, inbox: Inbox[Frame], calibrate: Calibrate
+) -> dict[str, Camera]:
+    """The cameras that the parameters name, by topic and not yet listening."""
     names = [name for name in as_list(options.cameras) if name]
     outputs = as_list(options.outputs) or [""] * len(names)
     if not names:
@@ -122,14 +143,16 @@ def open_cameras(node: Node, options: NodeOptions) -> list[Camera]:
         )
     cameras: dict[str, Camera] = {}
     for name, output in zip(names, outputs, strict=True):
-        camera = Camera(node, name, output)
+        camera = Camera(node, name, output, options.reliability, inbox, calibrate)
         other = cameras.setdefault(camera.output, camera)
         if other is not camera:
             raise OvowError(
                 f"{other.topic} and {camera.topic} would share {camera.output}: "
                 "give each a namespace, as in outputs:=/left,/right"
             )
-    return list(cameras.values())
+    if len(by_topic := {camera.topic: camera for camera in cameras.values()}) < len(cameras):
+        raise OvowError("cameras names a topic twice")
+    return by_topic
 
 
 def _resolve(node: Node, name: str, parameter: str) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2DArray
 
@@ -57,7 +57,7 @@ class Subscriber:
     def _check(self, diagnostics: DiagnosticArray) -> None:
         self.found = True
         for status in diagnostics.status:
-            if status.level == DiagnosticStatus.ERROR:
+            if status.message.startswith("detection failed"):
                 raise OvowError(status.message)
 
 

@@ -1,81 +1,171 @@
-"""Camera topics in, known and unknown detections out."""
+"""Camera topics in; tracked, placed, known and unknown objects out."""
 
-from diagnostic_msgs.msg import DiagnosticArray
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
+from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from std_msgs.msg import Header
-from vision_msgs.msg import LabelInfo, VisionClass
+from tf2_msgs.msg import TFMessage
 
-from ..detections import UNKNOWN
+from ..candidates import Candidates
 from ..detector import Detector
-from ..errors import FrameError
-from .camera import Camera, Frame, open_cameras
+from ..errors import OvowError
+from ..options import Options
+from ..scene.masks import read_masks
+from ..scene.rig import Rig, Shot
+from .camera import Frame, open_cameras
+from .embedding import with_classes
 from .inbox import Inbox
-from .parameters import declare
-from .running import run, spinning
-from .settings import NodeOptions
+from .parameters import changed, declare
+from .pipeline import Decoded, Pipeline
+from .reports import Reports
+from .running import leave, run, spinning, wait_for
+from .settings import LIVE, NodeOptions
+from .subscription import UNHINDERED, Subscription
+
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
-class DetectorNode(Node):
-    """Callbacks only file each frame in the inbox. `serve` does the work, with one model for all cameras."""
+class DetectorNode(LifecycleNode):
+    """Callbacks only file each frame in the inbox. The pipeline works, with one model for all cameras."""
 
     def __init__(self) -> None:
         super().__init__("detector_node")
-        self._options = declare(self, NodeOptions)
-        self._cameras = open_cameras(self, self._options)
-        self._detector = Detector(**self._options.detector_options())
-        self._inbox: Inbox[Camera, Frame] = Inbox()
+        self._options = options = declare(self, NodeOptions, LIVE)
+        self._inbox: Inbox[Frame] = Inbox()
+        self._cameras = open_cameras(self, options, self._inbox, lambda *info: self._rig.calibrate(*info))
+        self._inbox.shares = options.shares(list(self._cameras))
+        self._rig = Rig(options, read_masks(options.masks, list(self._cameras)))
+        self._reports = Reports(self, self._cameras.values())
+        self._detector: Detector | None = None
+        """Replaced as a whole, so that a frame sees all of a change or none of it."""
+        self._judged_by: object = None
+        self._active, self._publishing = False, threading.Lock()
 
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._labels = self.create_publisher(LabelInfo, "~/labels", latched)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._publish_labels()
-        self._listen()
+        self._tf = Subscription(
+            self, TFMessage, "/tf", partial(self._rig.add_transforms, static=False), depth=100
+        )
+        self._tf.follow()
+        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        add_static = partial(self._rig.add_transforms, static=True)
+        self.create_subscription(TFMessage, "/tf_static", add_static, latched, callback_group=UNHINDERED)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs while simulated time stands still
-        self.create_timer(0.25, self._listen, clock=steady)
-        self.create_timer(1.0, self._publish_diagnostics, clock=steady)
-
-        self.get_logger().info(self._detector.describe())
-        for camera in self._cameras:
-            self.get_logger().info(f"{camera.topic} -> {camera.output}")
+        self.create_timer(0.25, self._look_around, UNHINDERED, steady)
+        self.add_on_set_parameters_callback(self._set_parameters)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_refusing, service.callback)
 
     def serve(self) -> None:
-        with spinning(self):
-            while True:
-                self._process(*self._inbox.take())
-
-    def _process(self, camera: Camera, frame: Frame) -> None:
+        if self._options.autostart:
+            self._load()  # here, a failure ends the process with its reason
+            self.trigger_configure()
+            self.trigger_activate()
+            self._look_around()
         try:
-            rgb = camera.to_rgb(frame.message)
-            camera.publish(frame, rgb, self._detector(rgb))
-        except FrameError as error:
-            if camera.health.bad(f"bad frame: {error}"):
-                self.get_logger().warning(f"{camera.topic}: skipped a bad frame: {error}")
-        except Exception as error:  # nothing is published: an empty array would say that the road is clear
-            if camera.health.failed(f"detection failed: {error!r}"):
-                self.get_logger().error(f"{camera.topic}: detection failed: {error!r}")
+            with spinning(self):
+                wait_for(Pipeline(self._inbox, self._cameras, self._infer).run)
+        finally:
+            self.on_deactivate(None)
+            self.destroy_node()
 
-    def _listen(self) -> None:
-        for camera in self._cameras:
-            camera.listen(self._options.reliability, self._inbox.put)
+    def on_configure(self, state: object) -> TransitionCallbackReturn:
+        try:
+            self._load()
+        except (OvowError, OSError) as error:
+            self.get_logger().error(f"cannot configure: {error}")
+            return FAILURE
+        return SUCCESS
 
-    def _publish_labels(self) -> None:
-        names = (*self._detector.names, UNKNOWN)
-        classes = [VisionClass(class_id=index, class_name=name) for index, name in enumerate(names)]
-        threshold = float(self._detector.min_score)
-        self._labels.publish(LabelInfo(header=self._header(), class_map=classes, threshold=threshold))
+    def on_activate(self, state: object) -> TransitionCallbackReturn:
+        for camera in self._cameras.values():
+            camera.health.restart()
+        self._active = True
+        return SUCCESS
 
-    def _publish_diagnostics(self) -> None:
-        statuses = [
-            camera.health.status(f"{self.get_name()}: {camera.topic}", camera.topic)
-            for camera in self._cameras
-        ]
-        self._diagnostics.publish(DiagnosticArray(header=self._header(), status=statuses))
+    def on_deactivate(self, state: object) -> TransitionCallbackReturn:
+        with self._publishing:
+            self._active = False
+        return SUCCESS
 
-    def _header(self) -> Header:
-        return Header(stamp=self.get_clock().now().to_msg())
+    def on_cleanup(self, state: object) -> TransitionCallbackReturn:
+        self.on_deactivate(None)
+        self._detector = None
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _load(self) -> None:
+        if self._detector is None:
+            self._use(Detector(**self._options.detector_options()), self._options)
+            for camera in self._cameras.values():
+                self.get_logger().info(f"{camera.topic} -> {camera.output}")
+
+    def _use(self, detector: Detector, options: NodeOptions) -> None:
+        self._detector = detector.with_min_score(options.min_score)
+        self._reports.labels(self._detector)
+        self.get_logger().info(self._detector.describe())
+
+    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Runs on a thread of its own. Nothing changes until all of the change is known to be good."""
+        names, cameras = {parameter.name for parameter in parameters}, list(self._cameras)
+        try:
+            options = changed(self._options, parameters)
+            shares, detector = options.shares(cameras), self._detector
+            masks = read_masks(options.masks, cameras) if "masks" in names else self._rig.masks
+            if detector and "classes" in names:
+                detector = with_classes(detector, Options(**options.detector_options()))
+        except (OvowError, OSError) as error:
+            self.get_logger().warning(f"refused a change: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        with self._publishing:
+            self._options, self._inbox.shares, self._rig.masks = options, shares, masks
+            if detector and names & {"classes", "min_score"}:
+                self._use(detector, options)
+        return SetParametersResult(successful=True)
+
+    def _look_around(self) -> None:
+        self._tf.follow()
+        for camera in self._cameras.values():
+            camera.listen() if self._active else camera.stop()
+        self._reports.diagnostics(self._options, self._active)
+
+    def _infer(self, job: Decoded) -> Callable[[], None]:
+        detector = self._detector
+        if not (detector and self._active):
+            return job.camera.health.dropped
+        return partial(self._publish, job, detector, next(detector.candidates([job.rgb])))
+
+    def _publish(self, job: Decoded, detector: Detector, candidates: Candidates) -> None:
+        found = detector.head(candidates, self._rig.lowest_score(detector.min_score))
+        with self._publishing:
+            if not self._active:
+                return job.camera.health.dropped()
+            if self._judged_by is not detector.classes:
+                self._judged_by = detector.classes
+                self._rig.forget_classes()
+            header = job.frame.message.header
+            seen = self._rig.observe(Shot.of(job.camera.topic, header, job.rgb), found, detector.min_score)
+            job.camera.publish(job.frame, seen)
+            if seen.objects is not None:
+                self._reports.objects(header.stamp, self._options.base_frame, seen.objects)
+            return job.camera.draw(job.frame, job.rgb, seen.found)
 
 
-def main() -> int:
-    return run(lambda: DetectorNode().serve())
+def _refusing(change_state: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
+    """rclpy raises on a transition that the present state lacks, and would never answer."""
+    try:
+        return change_state(request, response)
+    except rcl.RCLError:
+        return response
+
+
+def main() -> NoReturn:
+    leave(run(lambda: DetectorNode().serve()))

@@ -1,18 +1,20 @@
 """A dataclass of options as ROS parameters."""
 
-from dataclasses import Field, fields
+from collections.abc import Collection
+from dataclasses import Field, fields, replace
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from ..errors import OvowError, not_one_of
 
 T = TypeVar("T")
 
 
-def declare(node: Node, options: type[T]) -> T:
-    """Declare a read-only parameter for each field of `options`, and build it from their values.
+def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
+    """Declare a parameter for each field of `options`, read-only unless `live`, and build it from them.
 
     ROS types a value by how it is written, so `0` is an integer and `[a, b]` an array. Each is brought to its
     option's type. The empty string stands for the default.
@@ -25,17 +27,30 @@ def declare(node: Node, options: type[T]) -> T:
     values = {}
     for name, option in known.items():
         descriptor = ParameterDescriptor(
-            description=option.metadata["help"], read_only=True, dynamic_typing=True
+            description=option.metadata["help"], read_only=name not in live, dynamic_typing=True
         )
         value = node.declare_parameter(
             name, "" if option.default is None else option.default, descriptor
         ).value
-        if value not in ("", None):
-            values[name] = _typed(option, value)
+        values[name] = _typed(option, value)
     return options(**values)
 
 
+def changed(options: T, parameters: list[Parameter]) -> T:
+    """A checked copy of `options` with those parameters' new values."""
+    known = {option.name: option for option in fields(options)}  # type: ignore[arg-type]
+    values = {}
+    for parameter in parameters:
+        if parameter.name in known:
+            if parameter.value is None:  # rclpy would undeclare it for good
+                raise OvowError(f"{parameter.name} cannot be unset: the empty string stands for its default")
+            values[parameter.name] = _typed(known[parameter.name], parameter.value)
+    return replace(options, **values)  # type: ignore[type-var]
+
+
 def _typed(option: Field[Any], value: Any) -> Any:
+    if value in ("", None):
+        return option.default
     kind = option.metadata["type"]
     if isinstance(value, str | int | float):
         if kind is bool and isinstance(value, bool):

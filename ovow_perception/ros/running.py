@@ -6,16 +6,19 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import rclpy
-from rclpy.exceptions import InvalidTopicNameException
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.exceptions import InvalidHandle, InvalidTopicNameException
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.node import Node
+from rclpy.service import Service
 from rclpy.signals import SignalHandlerOptions
 
 from ..errors import OvowError
@@ -43,18 +46,40 @@ def run(job: Callable[[], object]) -> int:
 
 @contextmanager
 def spinning(node: Node) -> Iterator[None]:
-    """Serve the node's callbacks on another thread, which leaves the main one to long work and to signals."""
+    """Serve the node's callbacks on another thread, which leaves the main one to long work and to signals.
+
+    A service may take seconds, so each call gets a thread too. rclpy's MultiThreadedExecutor would hand over
+    every frame as well, at several times the cost.
+    """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     stopping, failures = threading.Event(), []
 
-    def spin() -> None:
-        try:
-            while not stopping.is_set():
-                executor.spin_once(timeout_sec=0.2)  # a wake alone does not end an idle node's wait
-        except Exception as error:  # a node that no longer listens must not look alive
+    def fail(error: Exception) -> None:
+        """A node that no longer listens must not look alive."""
+        if not stopping.is_set():
             failures.append(error)
             os.kill(os.getpid(), signal.SIGINT)
+
+    def call(handler: Any) -> None:
+        handler()
+        if (error := handler.exception()) and not isinstance(error, InvalidHandle):
+            fail(error)
+
+    def spin() -> None:
+        entity: object
+        try:
+            while not stopping.is_set():
+                try:  # a wake alone does not end an idle node's wait
+                    handler, entity, _ = executor.wait_for_ready_callbacks(timeout_sec=0.2)
+                except TimeoutException:
+                    continue
+                if isinstance(entity, Service):
+                    threading.Thread(target=call, args=[handler], daemon=True).start()
+                else:
+                    call(handler)
+        except Exception as error:
+            fail(error)
 
     thread = threading.Thread(target=spin, name="executor")
     thread.start()
@@ -64,9 +89,33 @@ def spinning(node: Node) -> Iterator[None]:
         stopping.set()
         executor.wake()
         thread.join()
-        executor.shutdown()
+        executor.shutdown(timeout_sec=0.2)
         if failures:
             raise failures[0]
+
+
+def wait_for(work: Callable[[], object]) -> None:
+    """Do `work` on another thread. Python handles a signal only between calls, and an inference is one."""
+    outcome: Future[object] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=attempt, name="inference", daemon=True)
+    thread.start()
+    while not outcome.done():
+        time.sleep(0.1)  # wakes for a signal that another thread caught
+    outcome.result()
+
+
+def leave(status: int) -> NoReturn:
+    """End the process without finalising Python, which would abort a thread that is inside C++ code."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _keep_freed_memory() -> None:

@@ -1,13 +1,20 @@
 """The detector node's parameters. The launch file reads this too, so it imports nothing heavy."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ..errors import OvowError
 from ..options import Names, Options, _option
+from ..scene.settings import SceneOptions, per_camera
+
+LIVE = ("classes", "min_score", "masks", "priorities", "max_latency", "max_silence")
+"""The parameters that may change while the node runs."""
 
 
 @dataclass
-class NodeOptions(Options):
+class NodeOptions(SceneOptions, Options):
     cameras: Names = _option(
         "image_raw", "image topics; a name that ends in /compressed is a CompressedImage"
     )
@@ -15,12 +22,28 @@ class NodeOptions(Options):
     reliability: str = _option(
         "auto", "of the subscriptions; auto follows the publishers", ["auto", "reliable", "best_effort"]
     )
+    priorities: Names | None = _option(None, "CAMERA=N,...: its share of the turns under load (default: 1)")
+    max_latency: float = _option(1.0, "seconds after which a result is an error for being old", kind=float)
+    max_silence: float = _option(2.0, "seconds after which a silent or frozen camera is an error", kind=float)
+    autostart: bool = _option(True, "false leaves configure and activate to a lifecycle manager", kind=bool)
+
+    def __post_init__(self) -> None:
+        Options.__post_init__(self)
+        SceneOptions.__post_init__(self)
+        for name in "max_latency", "max_silence":
+            if not getattr(self, name) > 0:
+                raise OvowError(f"{name} must be a number of seconds above 0, not {getattr(self, name)}")
 
     def detector_options(self) -> dict[str, Any]:
         return {option.name: getattr(self, option.name) for option in fields(Options)}
 
-
-def as_list(names: Names | None) -> list[str]:
-    """The items of a list, or of text with commas between them."""
-    items = names if isinstance(names, list) else str(names).split(",") if names else []
-    return [item.strip() for item in items]
+    def shares(self, cameras: Sequence[str]) -> dict[str, float]:
+        shares = {}
+        for camera, text in per_camera("priorities", self.priorities, cameras).items():
+            try:
+                shares[camera] = float(text)
+            except ValueError:
+                shares[camera] = math.nan
+            if not 0.01 <= shares[camera] <= 100:
+                raise OvowError(f"priorities: {camera} needs a number from 0.01 to 100, not {text!r}")
+        return shares

@@ -49,7 +49,8 @@ def test_the_bag_of_results_agrees_with_the_lines(detect, detector, drive, tmp_p
         ("/rig/right", 1),
         ("/roof/image", 3),
     ]
-    assert lines[0]["detections"] == detector(CAT).records() != []
+    alone = [record | {"track": row + 1} for row, record in enumerate(detector(CAT).records())]
+    assert lines[0]["detections"] == alone != []
     with Bag(tmp_path / "out/detection_bags/drive") as bag:
         records = list(bag.records(bag.topics))
     assert [r.topic.name for r in records] == [

@@ -17,22 +17,13 @@ from vision_msgs.msg import LabelInfo
 from ovow_perception.boxes import iou
 from ovow_perception.frames.encodings import decode, image_to_rgb
 from ovow_perception.messages import from_message
-from ovow_perception.ros.client import DETECTOR_NODE, raw_image, started
+from ovow_perception.ros.client import DETECTOR_NODE, jpeg_image, raw_image, ros_arguments, started
 from ovow_perception.ros.inbox import Inbox
 
 CAMERAS = "/raw/image_raw,/jpeg/image_raw/compressed,/lossy/image_raw," + ",".join(
     f"/{name}/image" for name in ("busy", "calm", "cyclone", "mistyped")
 )
-
-
-def arguments(*parameters):
-    return ["--ros-args", *(word for parameter in parameters for word in ("-p", parameter))]
-
-
-def compressed(data):
-    message = CompressedImage(format="jpeg")
-    message.data.frombytes(data)
-    return message
+PATIENT = ("max_latency:=1e12", "max_silence:=1e12")
 
 
 def small(photo):
@@ -60,7 +51,9 @@ def log(probe, photo, tmp_path_factory):
     path = tmp_path_factory.mktemp("node") / "log"
     with (
         path.open("w") as file,
-        started(DETECTOR_NODE, *arguments(f"cameras:={CAMERAS}"), stderr=file) as node,
+        started(
+            DETECTOR_NODE, *ros_arguments(f"cameras:={CAMERAS}", *PATIENT, "no_tracks:=true"), stderr=file
+        ) as node,
     ):
         yield path
         assert node.poll() is None, path.read_text()
@@ -93,7 +86,7 @@ def test_compressed_frames_and_the_drawn_picture(log, camera, listen, wait, prob
     feed = camera("/jpeg/image_raw/compressed", "/jpeg/detections")
     for suffix in (".png", ".jpg"):
         data = cv2.imencode(suffix, photo[..., ::-1])[1].tobytes()
-        answer = feed.ask(compressed(data))
+        answer = feed.ask(jpeg_image(data))
         assert_same(from_message(answer), detector(decode(data)))
     wait(lambda: pictures and pictures[-1].header == answer.header)
     change = np.abs(decode(pictures[-1].data).astype(int) - photo).max(2)
@@ -138,7 +131,7 @@ def test_a_flood_is_dropped_for_the_newest_frame_and_starves_nobody(log, camera,
     assert len(busy.answers) < 80
     wait(lambda: count(diagnostics, "/busy/image", "processed") == len(busy.answers))
     assert count(diagnostics, "/busy/image", "dropped") > 0
-    assert count(diagnostics, "/busy/image", "latency_ms") > 0
+    assert count(diagnostics, "/busy/image", "latency_p50_ms") > 0
 
 
 def test_a_topic_of_the_wrong_type_is_explained(log, probe, wait):
@@ -168,7 +161,9 @@ def test_an_independent_dds_client(log, photo, detector):
 
 
 def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, wait, processes):
-    command = arguments("classes:=[motorcycle, bench]", "min_score:=0", "outputs:=seen", "use_sim_time:=true")
+    command = ros_arguments(
+        "classes:=[motorcycle, bench]", "min_score:=0", "outputs:=seen", "use_sim_time:=true"
+    )
     command += ["-r", "__ns:=/robot", "-r", "image_raw:=/remapped/image"]
     node = processes.enter_context(started(DETECTOR_NODE, *command, stderr=subprocess.PIPE, text=True))
     feed = camera("/remapped/image", "/robot/seen/detections")
@@ -193,7 +188,7 @@ def fail(*_): raise RuntimeError("out of memory")
 detector_node.Detector.head = fail
 detector_node.main()"""
     node = processes.enter_context(
-        started(sys.executable, "-c", script, *arguments("cameras:=/failing/image"))
+        started(sys.executable, "-c", script, *ros_arguments("cameras:=/failing/image", *PATIENT))
     )
     diagnostics = listen(DiagnosticArray, "/diagnostics")
     feed = camera("/failing/image", "/failing/detections")
@@ -219,7 +214,9 @@ detector_node.main()"""
     ],
 )
 def test_a_bad_parameter_stops_start_up_with_one_line(probe, parameter, message):
-    done = subprocess.run([DETECTOR_NODE, *arguments(parameter)], capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [DETECTOR_NODE, *ros_arguments(parameter)], capture_output=True, text=True, timeout=60
+    )
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert message in line

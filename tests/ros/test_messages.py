@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,9 @@ def test_the_types_that_rclpy_uses_have_the_same_hashes(name):
 
 
 def test_the_verdict_has_the_full_score_and_the_unknowns_share_is_ood():
-    message = to_message(TYPES, header(TYPES), detections([(0.6, 0.25), (0.8, 0.8)]), ["7", "8"])
+    message = to_message(
+        TYPES, header(TYPES), replace(detections([(0.6, 0.25), (0.8, 0.8)]), track=np.array([7, 8]))
+    )
     assert hypotheses_of(message) == [
         [("car", pytest.approx(0.6)), ("unknown", pytest.approx(0.2))],
         [("unknown", pytest.approx(0.8)), ("car", pytest.approx(0.2))],

@@ -1,0 +1,75 @@
+"""The topics that the detector node has once, for all of its cameras."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection3DArray, LabelInfo, VisionClass
+from visualization_msgs.msg import MarkerArray
+
+from ..detections import UNKNOWN
+from ..detector import Detector
+from ..messages import to_message_3d
+from ..scene.merging import Objects
+from .camera import Camera
+from .health import WARN
+from .interfaces import TYPES
+from .markers import to_markers
+from .settings import NodeOptions
+
+
+class Reports:
+    def __init__(self, node: Node, cameras: Collection[Camera]) -> None:
+        self._node, self._cameras = node, cameras
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._labels = node.create_publisher(LabelInfo, "~/labels", latched)
+        self._objects = node.create_publisher(Detection3DArray, "~/detections_3d", 10)
+        self._markers = node.create_publisher(MarkerArray, "~/markers", 10)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._levels: list[bytes] = []
+        self._due = 0.0
+
+    def labels(self, detector: Detector) -> None:
+        names = (*detector.names, UNKNOWN)
+        classes = [VisionClass(class_id=index, class_name=name) for index, name in enumerate(names)]
+        threshold = float(detector.min_score)
+        self._labels.publish(LabelInfo(header=self._header(), class_map=classes, threshold=threshold))
+
+    def objects(self, stamp: Any, frame_id: str, objects: Objects) -> None:
+        if self._objects.get_subscription_count() or self._markers.get_subscription_count():
+            message = to_message_3d(TYPES, stamp, frame_id, objects)
+            self._objects.publish(message)
+            if self._markers.get_subscription_count():
+                self._markers.publish(to_markers(message))
+
+    def diagnostics(self, options: NodeOptions, active: bool) -> None:
+        """Published once a second, and whenever a level has changed."""
+        verdicts = [
+            camera.health.verdict(options.max_latency, options.max_silence)
+            if active
+            else (WARN, "the node is not active")
+            for camera in self._cameras
+        ]
+        levels = [level for level, _ in verdicts]
+        if levels == self._levels and time.monotonic() < self._due:
+            return
+        self._levels, self._due = levels, time.monotonic() + 0.9
+        name = self._node.get_fully_qualified_name()[1:]
+        statuses = [
+            DiagnosticStatus(
+                level=level,
+                name=f"{name}: {camera.topic}",
+                message=message,
+                hardware_id=camera.topic,
+                values=camera.health.values(),
+            )
+            for camera, (level, message) in zip(self._cameras, verdicts, strict=True)
+        ]
+        self._diagnostics.publish(DiagnosticArray(header=self._header(), status=statuses))
+
+    def _header(self) -> Header:
+        return Header(stamp=self._node.get_clock().now().to_msg())

@@ -1,0 +1,129 @@
+"""The objects of all cameras as one list around the vehicle."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..detections import Detections
+from .ground import Places
+from .tracking import pair_up
+from .transforms import moved
+
+KEPT_S = 1.0
+"""How long a camera's latest objects stand in for its next ones."""
+OWN_SPEED, ANY_SPEED = 2.0, 10.0
+"""Standard deviations in m/s by which an earlier position blurs: with odometry, and without."""
+SAME_PLACE = 6.0
+"""Squared Mahalanobis distance, within which 95% of the pairs of one object's sightings lie."""
+
+
+class Objects(NamedTuple):
+    found: Detections
+    """Each object's most confident box. `track` is the object's id, which lasts from camera to camera."""
+    places: Places
+
+
+@dataclass
+class _Sighting:
+    stamp_ns: int
+    ego: np.ndarray | None
+    found: Detections
+    places: Places
+    ids: np.ndarray
+
+
+class Surroundings:
+    def __init__(self) -> None:
+        self._latest: dict[str, _Sighting] = {}
+        self._ids: dict[str, dict[int, int]] = {}
+        """For each camera, the object that each of its recent tracks belongs to."""
+        self._fresh_ids = itertools.count(1)
+
+    def add(self, camera: str, stamp_ns: int, ego: np.ndarray | None, seen: Objects) -> Objects:
+        """Take a camera's frame, and give the objects of all cameras at its moment."""
+        rows = np.flatnonzero(np.isfinite(seen.places.position[:, 0]))
+        found, known = seen.found[rows], self._ids.setdefault(camera, {})
+        tracks = [] if found.track is None else found.track.tolist()
+        for track in tracks:
+            known[track] = known.pop(track, 0) or next(self._fresh_ids)
+        for track in list(itertools.islice(known, max(0, len(known) - 500))):
+            del known[track]
+        ids = np.array([known[track] for track in tracks] or np.zeros(len(found)), int)
+        self._latest.pop(camera, None)
+        others = {name: s for name, s in self._latest.items() if abs(stamp_ns - s.stamp_ns) < KEPT_S * 1e9}
+        self._latest[camera] = own = _Sighting(stamp_ns, ego, found, seen.places[rows], ids)
+        return self._merged({camera: own, **dict(reversed(others.items()))}, own)
+
+    def _merged(self, sightings: dict[str, _Sighting], now: _Sighting) -> Objects:
+        each = sightings.values()
+        columns = zip(*(_carried(sighting, now) for sighting in each), strict=True)
+        position, covariance, size, yaw, blur = map(np.concatenate, columns)
+        found = Detections(
+            *(
+                np.concatenate([getattr(s.found, name) for s in each])
+                for name in ("xyxy", "score", "ood", "nearest")
+            )
+        )
+        camera = np.repeat(np.arange(len(each)), [len(sighting.found) for sighting in each])
+        ids = np.concatenate([sighting.ids for sighting in each])
+
+        # Only equal verdicts merge: a child beside a truck must stay a child.
+        cost = _distances(position, covariance) - SAME_PLACE
+        cost[found.label[:, None] != found.label] = np.inf
+        group = np.arange(len(found))
+        for index in range(1, len(each)):
+            mine, heads = np.flatnonzero(camera == index), np.unique(group[camera < index])
+            rows, matches = pair_up(cost[np.ix_(mine, heads)])
+            group[mine[rows]] = heads[matches]
+
+        covariance = covariance + blur[:, None, None] * np.diag([1, 1, 0])
+        best = np.arange(len(found))
+        for head in np.flatnonzero(np.bincount(group) > 1):
+            members = np.flatnonzero(group == head)
+            # Covariance intersection: the cameras share their errors, so two know little more than one.
+            information = np.linalg.inv(covariance[members])
+            position[head] = np.linalg.solve(
+                information.sum(0), (information @ position[members, :, None]).sum(0)
+            )[:, 0]
+            covariance[head] = np.linalg.inv(information.mean(0))
+            size[head], best[head] = size[members].max(0), members[found.score[members].argmax()]
+            ids[members] = ids[members].min()
+        heads = np.unique(group)
+        heads = heads[np.argsort(-found.score[best[heads]], kind="stable")]
+        track = None if now.found.track is None else self._renamed(sightings, camera, group, ids)[heads]
+        return Objects(
+            replace(found[best[heads]], track=track), Places(position, covariance, size, yaw)[heads]
+        )
+
+    def _renamed(
+        self, sightings: dict[str, _Sighting], camera: np.ndarray, group: np.ndarray, ids: np.ndarray
+    ) -> np.ndarray:
+        """Merged tracks keep the oldest of their ids. When they part, the latest to be seen keeps it."""
+        heads = np.unique(group)
+        for head in np.delete(heads, np.unique(ids[heads], return_index=True)[1]):
+            ids[group == head] = next(self._fresh_ids)
+        for index, (name, sighting) in enumerate(sightings.items()):
+            sighting.ids = ids[camera == index]
+            if sighting.found.track is not None:
+                self._ids[name].update(zip(sighting.found.track.tolist(), sighting.ids.tolist(), strict=True))
+        return ids
+
+
+def _carried(sighting: _Sighting, now: _Sighting) -> tuple[np.ndarray, ...]:
+    """Its places as the vehicle stands now, and the variance that the time between adds to each."""
+    places, motion, speed = sighting.places, np.eye(4), ANY_SPEED
+    if sighting.ego is not None and now.ego is not None:
+        motion, speed = np.linalg.solve(now.ego, sighting.ego), OWN_SPEED
+    turn = motion[:3, :3]
+    blur = np.full(len(places.yaw), (speed * (now.stamp_ns - sighting.stamp_ns) / 1e9) ** 2)
+    yaw = places.yaw + np.arctan2(turn[1, 0], turn[0, 0])
+    return moved(motion, places.position), turn @ places.covariance @ turn.T, places.size, yaw, blur
+
+
+def _distances(position: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """(N, N) squared Mahalanobis distances on the ground."""
+    x, y = (column[:, None] - column for column in position.T[:2])
+    xx, xy, yy = (column[:, None] + column for column in covariance[:, [0, 0, 1], [0, 1, 1]].T)
+    return (yy * x * x - 2 * xy * x * y + xx * y * y) / (xx * yy - xy * xy)
