@@ -28,16 +28,15 @@ class Detector:
 
     def __init__(self, classes: Any = Options.classes, **keywords: Any) -> None:
         options = Options.of(classes=classes, **keywords)
-        backbone, self.classes = open_classes(options)
-        self.backbone = backbone.prompted(self.classes.prompts)
+        self.backbone, self.classes = open_classes(options)
         self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device)
         self._min_score = options.min_score
         self._blas = ThreadpoolController().select(user_api="blas")
-        if not backbone.tuned:
+        if not self.backbone.tuned:
             log.warning(
                 "ovow was not tuned on %s, which has no method best: using %s with min_score %g",
-                *(backbone.weights, self.classes.method, self.min_score),
+                *(self.backbone.weights, self.classes.method, self.min_score),
             )
 
     @property

@@ -26,7 +26,8 @@ def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
         text = read_class_list(options.classes)
         backbone = open_backbone(options.backbone, options.weights)
         method = options.method or ("best" if backbone.tuned else "paper")
-        return backbone, zero_shot(backbone, text, method, hidden)
+        classes = zero_shot(backbone, text, method, hidden)
+        return backbone.prompted(classes.prompts), classes
 
     classes = class_file.read(path)
     origin = classes.origin
@@ -42,4 +43,4 @@ def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
         raise OvowError(
             f"{path} was learned on the weights {origin.weights}, and {backbone.weights} holds others"
         )
-    return backbone, classes
+    return backbone.prompted(classes.prompts), classes
