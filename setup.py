@@ -17,7 +17,7 @@ setup(
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
     package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
     package_data={
-        "ovow_config": ["*.yaml", "*.xml", "*/*"],
+        "ovow_config": ["*.yaml", "*.xml", "*.safetensors", "*/*"],
         "ovow_bags": ["interfaces/*/msg/*.msg"],
         "ovow_perception.evaluation": ["*.html"],
     },

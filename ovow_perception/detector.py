@@ -9,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from . import far
 from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError, OvowError
@@ -31,7 +32,7 @@ class Detector:
         self.backbone, self.classes = open_classes(options)
         self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device)
-        self._min_score = options.min_score
+        self.detail, self._min_score = options.detail, options.min_score
         self._blas = ThreadpoolController().select(user_api="blas")
         if not self.backbone.tuned:
             log.warning(
@@ -53,7 +54,8 @@ class Detector:
     def candidates_key(self) -> str:
         """Two detectors with the same key find the same candidates."""
         backbone = self.backbone
-        return cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
+        key = cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
+        return key if self.detail == "standard" else f"{key}-{self.detail}"
 
     def using(self, classes: ClassSet) -> "Detector":
         """A detector that shares this one's network."""
@@ -73,6 +75,7 @@ class Detector:
     def describe(self) -> str:
         return (
             f"{self.backbone.weights} with {self.runtime.description}; method {self.classes.method}, "
+            f"detail {self.detail}, "
             f"{len(self.names)} known classes, min_score {self.min_score:g}"
         )
 
@@ -88,14 +91,29 @@ class Detector:
 
     def candidates(self, images: Sequence[np.ndarray]) -> Iterator[Candidates]:
         """The backbone's half of a call, which depends on no more of the classes than `backbone.prompts`."""
-        for (height, width, _), run in groupby(map(_checked, images), np.shape):
+        for _, run in groupby(map(_checked, images), np.shape):
             frames, size = list(run), self.runtime.batch_size
             for start in range(0, len(frames), size):
-                pixels = np.stack([self.backbone.prepare(frame) for frame in frames[start : start + size]])
-                for outputs in zip(*self.runtime(pixels, *self.backbone.guide), strict=True):
-                    if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
-                        raise OvowError(f"{self.runtime.description} gave NaN for a frame")
-                    yield self.backbone.candidates(outputs, width, height)
+                batch = frames[start : start + size]
+                found = self._look(batch)
+                yield from self._look_closer(batch, found) if self.detail == "far" else found
+
+    def _look(self, frames: Sequence[np.ndarray]) -> list[Candidates]:
+        """One batch of frames of one size."""
+        outputs = self.runtime(np.stack([self.backbone.prepare(f) for f in frames]), *self.backbone.guide)
+        if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
+            raise OvowError(f"{self.runtime.description} gave NaN for a frame")
+        height, width = frames[0].shape[:2]
+        return [self.backbone.candidates(share, width, height) for share in zip(*outputs, strict=True)]
+
+    def _look_closer(self, frames: Sequence[np.ndarray], found: list[Candidates]) -> list[Candidates]:
+        height, width = frames[0].shape[:2]
+        if min(width, height) < far.SMALLEST_FRAME:
+            return found
+        with self._blas.limit(limits=1):
+            bands = [far.Band.of(whole, self.classes.w_0, width, height) for whole in found]
+        close = self._look([band.picture(frame) for band, frame in zip(bands, frames, strict=True)])
+        return [band.merged(*pair) for band, *pair in zip(bands, found, close, strict=True)]
 
     def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:
         # BLAS workers keep spinning after a product, on the cores that the next frame needs.

@@ -30,6 +30,7 @@ class Options:
     runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino"])
     device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
     method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
+    detail: str = _option("standard", "far takes a second look for small objects", ["standard", "far"])
     min_score: float | None = _option(
         None, "lowest confidence reported; 0 gives the top 100 (default: the method's own)", kind=float
     )

@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 
 def run_tasks(
-    detector: Detector, tasks: Sequence[Mapping[str, str]], fold: Fold, seed: int
+    detector: Detector, tasks: Sequence[Mapping[str, str]], fold: Fold, seed: int, box_style: bool | None
 ) -> Iterator[tuple[Row, ClassSet]]:
     """A row of figures for each task and variant. `best` has rows if it is the detector's method."""
     backbone, with_best = detector.backbone, detector.classes.method == "best"
@@ -39,7 +39,7 @@ def run_tasks(
                 start = extended(backbone, before[name], new, hidden)
             else:
                 start = zero_shot(backbone, new, method, hidden)
-            learned[name] = learn(detector.using(start), train, seed)
+            learned[name] = learn(detector.using(start), train, seed, box_style)
 
         full = learned["full"]
         variants = {

@@ -32,6 +32,14 @@ def add_output(parser: argparse.ArgumentParser, description: str, metavar: str =
     parser.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")
 
 
+def add_box_style(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--box-style",
+        action=argparse.BooleanOptionalAction,
+        help="learn to draw boxes as loosely as the labels do (default: only for the method best)",
+    )
+
+
 def add_fields(parser: argparse.ArgumentParser, options: Any, positional: str = "") -> None:
     """An argument for each field of a dataclass that also gives a node its parameters."""
     for option in fields(options):

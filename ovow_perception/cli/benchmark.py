@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import OvowError, not_one_of
 from ..files import atomic, refuse_existing
-from .arguments import add_detector_options, add_output, detector_options
+from .arguments import add_box_style, add_detector_options, add_output, detector_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for m-owodb in full: VOC2007, then VOC2012",
     )
     parser.add_argument("--seed", type=int, default=0)
+    add_box_style(parser)
     add_detector_options(parser, without=("classes", "hide_names"))
 
 
@@ -66,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         rows = []
         for index, fold in enumerate(chosen, 1):
-            for row, classes in tasks.run_tasks(detector, load_tasks(args.name), fold, args.seed):
+            for row, classes in tasks.run_tasks(
+                detector, load_tasks(args.name), fold, args.seed, args.box_style
+            ):
                 print(f"scored task {row['task']}, {fold.name}: {row['method']}", file=sys.stderr)
                 rows.append(row)
                 if row["method"] in ("full", "best, strict", "best, open"):

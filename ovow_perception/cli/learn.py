@@ -4,7 +4,7 @@ import argparse
 
 from ..errors import OvowError, not_one_of
 from ..files import refuse_existing
-from .arguments import add_detector_options, add_output, detector_options
+from .arguments import add_box_style, add_detector_options, add_output, detector_options
 from .data_arguments import add_data, open_named_data
 
 
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_output(parser, "the new class set, a .safetensors file", "FILE")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class set")
+    add_box_style(parser)
     add_detector_options(parser, without=("classes", "min_score"))
 
 
@@ -44,7 +45,9 @@ def run(args: argparse.Namespace) -> int:
     from ..learning.learn import learn
 
     detector = Detector(**{"classes": args.add, **detector_options(args)})
-    classes = learn(detector.adding(new) if args.classes else detector, dataset.frames, args.seed)
+    classes = learn(
+        detector.adding(new) if args.classes else detector, dataset.frames, args.seed, args.box_style
+    )
     class_file.write(classes, args.out)
     print(f"{args.out} knows {', '.join(classes.names)}.\nUse it with --classes {args.out}")
     return 0

@@ -17,7 +17,7 @@ def calibrated(modules: Mscal, vectors: np.ndarray, training: Lesson, held_out: 
     """The modules with the threshold folded in, or None where too few objects were held out to set one."""
     # The loss is a softmax, blind to a constant in each class's scores, while S compares across classes.
     # Less its log partition, each score is a log likelihood ratio, and they can be compared.
-    sample = training.frames[:: -(-len(training.frames) // NORMALISING_FRAMES)]
+    sample = training.sample(NORMALISING_FRAMES).frames
     totals = [np.logaddexp.reduce(modules.affinity(training.seen[frame])) for frame in sample]
     modules = replace(modules, offset=modules.offset - np.logaddexp.reduce(totals))
 

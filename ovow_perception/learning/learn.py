@@ -13,22 +13,52 @@ from ..data import LabelledFrame, match_categories
 from ..detector import Detector
 from ..errors import OvowError
 from ..openworld.class_set import ClassSet
+from .box_style import fit_style
 from .calibration import calibrated
 from .lesson import Lesson
 from .mscal import MscalModules
 from .owel import Owel
+from .probe import fit_probe, guessed_objects
 from .training import train
 
 log = logging.getLogger(__name__)
+SAMPLE = 2000
+"""Frames for the probe and the box style, which have few parameters."""
+LEAST_PROBE_FRAMES = 30
 
 
-def learn(detector: Detector, frames: Sequence[LabelledFrame], seed: int = 0) -> ClassSet:
-    """Learn the classes that the last step added to the detector's class set. The others stay as they are."""
+def learn(
+    detector: Detector, frames: Sequence[LabelledFrame], seed: int = 0, box_style: bool | None = None
+) -> ClassSet:
+    """Learn the classes that the last step added to the detector's class set. The others stay as they are.
+
+    The style of the labels' boxes is learned too, by default only for `best`.
+    """
     classes, cache = detector.classes, CandidateCache(detector)
     rows, lesson = _lesson(classes, frames, cache)
     cache.fill(lesson.frames)
     with threadpool_limits(1, "blas"):  # numpy's workers would spin on the cores that torch is using
+        if classes.method == "best" if box_style is None else box_style:
+            lesson = replace(lesson, style=fit_style(lesson.sample(SAMPLE), classes.known[rows]))
+            classes = replace(classes, styles=_with_rows(classes.styles, rows, lesson.style))
+        if classes.method == "best":
+            classes = _with_probe(classes, lesson.sample(SAMPLE))
         return _fit(classes, rows, lesson, np.random.default_rng(seed))
+
+
+def _with_rows(array: np.ndarray, rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
+    array = array.copy()
+    array[rows] = values
+    return array
+
+
+def _with_probe(classes: ClassSet, lesson: Lesson) -> ClassSet:
+    objects = (
+        (e.candidates, np.vstack([e.xyxy, guessed_objects(e.candidates, e.xyxy, classes)])) for e in lesson
+    )
+    if len(lesson.frames) < LEAST_PROBE_FRAMES or (probe := fit_probe(objects)) is None:
+        return classes
+    return replace(classes, probes=np.vstack([classes.probes, probe]))
 
 
 def _lesson(
@@ -65,10 +95,8 @@ def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.
     modules = MscalModules(len(rows), levels, width, random, owel.positives)
     train([owel, modules], training, random)
 
-    known = classes.known.copy()
-    known[rows] = owel.vectors().numpy()
-    classes = replace(classes, known=known)
-    if mscal := calibrated(modules.fold(rows), known[rows], training, held_out):
+    classes = replace(classes, known=_with_rows(classes.known, rows, owel.vectors().numpy()))
+    if mscal := calibrated(modules.fold(rows), classes.known[rows], training, held_out):
         return replace(classes, mscal=(*classes.mscal, mscal))
     log.warning("Too few objects to calibrate MSCAL on, so it is left out: that takes about 50")
     return classes

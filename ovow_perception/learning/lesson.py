@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -11,6 +11,7 @@ import numpy as np
 from ..boxes import area, intersection, iou
 from ..candidates import Candidates
 from ..data import LabelledFrame
+from ..openworld.box_style import extent_of, restyled
 
 POSITIVE_IOU = 0.5
 BATCH = 16
@@ -52,6 +53,8 @@ class Lesson:
     classes: Mapping[str, int]
     """The index of each category's class among those being learned."""
     count: int
+    style: np.ndarray | None = None
+    """Applied to the candidates' boxes before they are compared with the labels."""
 
     def labels(self, frame: LabelledFrame) -> np.ndarray:
         return np.array([self.classes.get(category, -1) for category in frame.category], int)
@@ -63,6 +66,9 @@ class Lesson:
 
     def example(self, frame: LabelledFrame) -> Example:
         candidates, label = self.seen[frame], self.labels(frame)
+        if self.style is not None:
+            xyxy = restyled(candidates.xyxy, self.style, extent_of(candidates.xyxy))
+            candidates = replace(candidates, xyxy=xyxy)
         sure, doubtful = (label >= 0) & ~frame.ignore, (label >= 0) & frame.ignore
         inside = intersection(candidates.xyxy, frame.xyxy[doubtful]) > 0.5 * area(candidates.xyxy)[:, None]
         unsure = inside @ (label[doubtful, None] == np.arange(self.count))
@@ -82,7 +88,10 @@ class Lesson:
             del order[:BATCH]
 
     def of(self, frames: Sequence[LabelledFrame]) -> "Lesson":
-        return Lesson(frames, self.seen, self.classes, self.count)
+        return replace(self, frames=frames)
+
+    def sample(self, most: int) -> "Lesson":
+        return self.of(self.frames[:: -(-len(self.frames) // most)])
 
     def relevant(self) -> "Lesson":
         """The frames that show a class, and at most as many that show none."""

@@ -19,7 +19,7 @@ from .scoring import METHODS
 
 FORMAT = 1
 SUFFIX = ".safetensors"
-_VECTORS = ("known", "objects", "background")
+_VECTORS = ("known", "prompted", "styles", "probes")
 
 
 def named_file(classes: Any) -> Path | None:
@@ -33,6 +33,7 @@ def named_file(classes: Any) -> Path | None:
 
 def write(classes: ClassSet, path: Path) -> None:
     arrays = {name: getattr(classes, name) for name in _VECTORS}
+    arrays |= {f"words.{name}": array for name, array in classes.words.items()}
     for index, task in enumerate(classes.mscal):
         arrays |= {f"mscal.{index}.{name}": array for name, array in asdict(task).items()}
     header = {
@@ -75,6 +76,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSe
         text=ClassList(**header["text"]),
         hidden=frozenset(header["hidden"]),
         tasks=tuple(header["tasks"]),
+        words={name.removeprefix("words."): a for name, a in arrays.items() if name.startswith("words.")},
         mscal=tuple(
             Mscal(*(arrays[f"mscal.{index}.{field.name}"] for field in fields(Mscal)))
             for index in range(header["mscal"])

@@ -1,16 +1,15 @@
 """All that the detector knows about classes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backbones import Backbone
-from ..backbones.text_cache import embed
 from ..candidates import Candidates
 from ..errors import OvowError
-from . import vocabulary
+from . import probe, vocabulary
 from .class_list import ClassList, plain
 from .mscal import Mscal
 
@@ -38,10 +37,14 @@ class ClassSet:
     """How many classes each step added, the first step first."""
     known: np.ndarray
     """(K, D) one unit vector for each name."""
-    objects: np.ndarray
-    """(V, D) words for things. The first is "object", and only `best` has more."""
-    background: np.ndarray
-    """(V', D) words for scenery and for parts of objects, which only `best` has."""
+    prompted: np.ndarray
+    """(K, D) the same before any learning."""
+    styles: np.ndarray
+    """(K, 3, 3) the style of each class's boxes, as `box_style` takes it."""
+    words: Mapping[str, np.ndarray]
+    """The vocabulary's vectors by section. All methods have "object", the first of "generic"."""
+    probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    """(P, F) box-quality probes, which only `best` has: the shipped one, and one for each learned task."""
     mscal: tuple[Mscal, ...] = ()
 
     @property
@@ -58,28 +61,30 @@ class ClassSet:
         """The classes that were there before the last step."""
         return self.names[: -self.tasks[-1]]
 
+    @property
+    def w_0(self) -> np.ndarray:
+        """The embedding of "object"."""
+        return self.words["generic"][0]
+
     def logits(self, candidates: Candidates) -> np.ndarray:
         """(N, K). One product for each task: a wider matrix could round an earlier class's differently."""
-        return np.hstack(
-            [candidates.logits(block) for block in np.split(self.known, np.cumsum(self.tasks)[:-1])]
-        )
+        blocks = np.split(self.known, np.cumsum(self.tasks)[:-1])
+        return np.hstack([candidates.logits(block) for block in blocks])
 
 
 def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozenset[str]) -> ClassSet:
     """A class set from text alone."""
-    objects, background = ["object"], []
-    if method == "best":
-        if not backbone.tuned:
-            raise OvowError(f"the method best is made for OWL-ViT B/32, not {backbone.weights}: choose paper")
-        struck = text.words() | hidden
-        objects = vocabulary.words("generic", ()) + vocabulary.words("objects", struck | {*text.background})
-        background = vocabulary.words("background", struck) + text.background
-    *prompts, object_vectors, background_vectors = _embedded(
-        backbone, [*text.prompts.values(), objects, background]
-    )
+    if method == "best" and not backbone.tuned:
+        raise OvowError(f"the method best is made for OWL-ViT B/32, not {backbone.weights}: choose paper")
+    *prompts, w_0 = vocabulary.embedded(backbone, [*text.prompts.values(), ["object"]])
     known = unit(np.stack([vectors.mean(0) for vectors in prompts]))
     origin = Origin(backbone.name, backbone.weights, backbone.identity)
-    return ClassSet(origin, method, text, hidden, (len(known),), known, object_vectors, background_vectors)
+    styles = np.zeros((len(known), 3, 3), np.float32)
+    classes = ClassSet(origin, method, text, hidden, (len(known),), known, known, styles, {"generic": w_0})
+    if method != "best":
+        return classes
+    words = vocabulary.words(backbone, sorted(text.words() | hidden), text.background)
+    return replace(classes, words=words, probes=probe.shipped(backbone, sorted(hidden)))
 
 
 def extended(backbone: Backbone, earlier: ClassSet, more: ClassList, hidden: frozenset[str]) -> ClassSet:
@@ -88,11 +93,10 @@ def extended(backbone: Backbone, earlier: ClassSet, more: ClassList, hidden: fro
         if plain(name) in map(plain, earlier.names):
             raise OvowError(f"{name!r} is in the class set already, and earlier classes are frozen")
     text = ClassList(earlier.text.prompts | more.prompts, earlier.text.background + more.background)
-    fresh = zero_shot(backbone, text, earlier.method, hidden)
-    known = np.vstack([earlier.known, fresh.known[len(earlier.known) :]])
-    return replace(fresh, tasks=(*earlier.tasks, len(more.prompts)), known=known, mscal=earlier.mscal)
-
-
-def _embedded(backbone: Backbone, groups: Sequence[Sequence[str]]) -> list[np.ndarray]:
-    vectors = embed(backbone, [phrase for group in groups for phrase in group], vocabulary.templates())
-    return np.split(vectors, np.cumsum([len(group) for group in groups[:-1]]))
+    fresh, count = zero_shot(backbone, text, earlier.method, hidden), len(earlier.known)
+    rows: dict[str, Any] = {
+        name: np.concatenate([getattr(earlier, name), getattr(fresh, name)[count:]])
+        for name in ("known", "prompted", "styles")
+    }
+    tasks = (*earlier.tasks, len(more.prompts))
+    return replace(earlier, text=text, hidden=hidden, tasks=tasks, words=fresh.words, **rows)

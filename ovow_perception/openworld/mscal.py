@@ -33,6 +33,13 @@ class Mscal:
         return result
 
 
-def ood_score(tasks: tuple[Mscal, ...], candidates: Candidates) -> np.ndarray:
-    """The paper's S = -max_i(mu_i . z). Above zero, a location is like no known class."""
-    return -np.hstack([task.affinity(candidates) for task in tasks]).max(1)
+def ood_score(tasks: tuple[Mscal, ...], candidates: Candidates, nearest: np.ndarray) -> np.ndarray:
+    """The paper's S = -max_i(mu_i . z). Above zero, a location is like no known class.
+
+    It is minus infinity where the nearest class has no module, and so cannot be vouched for.
+    """
+    score = np.full(len(candidates), -np.inf)
+    judged = np.isin(nearest, [row for task in tasks for row in task.classes])
+    if judged.any():
+        score[judged] = -np.hstack([task.affinity(candidates[judged]) for task in tasks]).max(1)
+    return score
