@@ -26,7 +26,8 @@ def _import() -> Any:
     except ImportError as error:
         raise OvowError(f"ultralytics cannot be imported ({error}): run `make yolo-world`") from error
     finally:
-        os.environ.clear()
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
         os.environ.update(environment | offline)
         cv2.setNumThreads(threads)
         Image.open, torch.save = patched

@@ -46,25 +46,8 @@ def variants(backbone: Backbone, device: str) -> Iterator[OpenVinoRuntime]:
         raise OvowError(f"the openvino runtime runs on the device cpu, not {device}")
     core = ov.Core()
     model = _exported(core, backbone)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # Python has no other way to the attribute yet
-        _keep_positions_exact(model)
     for precision in precisions(core):
         yield OpenVinoRuntime(core, model, precision)
-
-
-def _keep_positions_exact(model: ov.Model) -> None:
-    """16 bits cannot place a point to the pixel, so sampling points and angles are worked out in fp32."""
-    inlets = {"GridSample": 1, "Sin": 0, "Cos": 0}
-    pending = [op for op in model.get_ops() if op.get_type_name() in inlets]
-    done = set()
-    while pending:
-        op = pending.pop()
-        kind = op.get_type_name()
-        if op.get_name() not in done and kind not in ("MatMul", "ShapeOf", "TopK", "Constant", "Parameter"):
-            done.add(op.get_name())
-            op.get_rt_info()["precise_0"] = ""
-            pending += [value.get_node() for value in op.input_values()[inlets.get(kind, 0) :]]
 
 
 def precisions(core: ov.Core) -> list[str]:
@@ -93,7 +76,7 @@ def _export(backbone: Backbone, path: Path) -> None:
     import torch
 
     log.info("Exporting %s for OpenVINO, once", backbone.weights)
-    pixels = backbone.prepare(np.zeros((90, 160, 3), np.uint8))[None]
+    pixels = backbone.prepare(np.zeros((18, 160, 3), np.uint8))[None]  # a strip is the quickest to trace
     example = tuple(map(torch.from_numpy, (pixels, *backbone.guide)))
     inputs = [(INPUT_SHAPE, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
     with warnings.catch_warnings(), atomic(path.parent) as folder:

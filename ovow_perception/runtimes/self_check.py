@@ -17,10 +17,20 @@ MIN_SHARED = 0.8
 
 
 def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
-    """Why the runtime must not be used, if so. A pass is remembered."""
+    """Why the runtime must not be used, if so. The verdict is remembered, since it takes torch."""
     passed = cache_dir() / "checks" / cache_key(backbone.identity, backbone.revision, runtime.key)
+    failed = passed.with_suffix(".failed")
     if passed.exists():
         return None
+    if failed.exists():
+        return f"{failed.read_text()} (delete {failed} to check again)"
+    problem = _check(backbone, runtime)
+    with atomic(failed if problem else passed) as partial:
+        partial.write_text(problem or runtime.key)
+    return problem
+
+
+def _check(backbone: Backbone, runtime: Runtime) -> str | None:
     from .torch import TorchRuntime
 
     reference = TorchRuntime(backbone)
@@ -32,8 +42,6 @@ def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
         )
         if problem := _compare(ours, theirs):
             return problem
-    with atomic(passed) as partial:
-        partial.write_text(runtime.key)
     return None
 
 

@@ -43,6 +43,8 @@ def owlv2(folder, full=False):
         config = transformers.Owlv2Config(text_config=TEXT, vision_config=vision, projection_dim=32)
     model = _scatter(transformers.Owlv2ForObjectDetection(config))
     model.class_head.logit_scale.bias.data += 6
+    model.box_head.dense2.weight.data *= 0.2  # boxes stay near their patch, as small ones do once trained
+    model.box_head.dense2.bias.data *= 0.2
     model.class_head.logit_shift.weight.data *= 0.1
     model.save_pretrained(folder)
     size = dict.fromkeys(("height", "width"), vision["image_size"])
@@ -118,7 +120,9 @@ def yolo_world(folder, name="yolov8n-worldv2"):
         contrast.bias.data.fill_(-6 + 0.2 * level)
         contrast.logit_scale.data.fill_((0.2 if name.endswith("v2") else 3.5) + 0.1 * level)
         boxes[-1].weight.data *= 0.3
-        boxes[-1].bias.data = -0.3 * torch.arange(16.0).repeat(4)
+        boxes[-1].bias.data = -(
+            torch.arange(16.0).repeat(4) - 3 / 2**level
+        ).square()  # boxes of about 48 pixels
     with torch.no_grad():
         image = np.stack([photos.astronaut()[:384], photos.coffee()[:384, :512]])
         text = torch.nn.functional.normalize(torch.randn(1, 80, 512), dim=2)

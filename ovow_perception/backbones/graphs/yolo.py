@@ -75,4 +75,4 @@ class YoloGraph(torch.nn.Module):
 
 
 def _locations(x: torch.Tensor) -> torch.Tensor:
-    return x.permute(0, 2, 3, 1).flatten(1, 2)
+    return x.flatten(2).transpose(1, 2)
