@@ -1,0 +1,1 @@
+"""How a detector fares on corrupted frames, for known and unknown objects alike."""

@@ -1,0 +1,129 @@
+"""Fills a store. Worker processes corrupt each frame once, ahead of the networks, for all detectors."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from ..candidates import Candidates
+from ..data import LabelledFrame
+from ..detections import Detections
+from ..detector import Detector
+from ..errors import FrameError
+from .conditions import Condition
+from .corruptions import corrupt
+from .protocols import PROTOCOLS, asked
+from .store import Store, fingerprint, packed, result_key, unpacked
+
+log = logging.getLogger(__name__)
+WORKERS = min(max(1, (os.cpu_count() or 1) // 2), 12)
+
+Job = tuple[LabelledFrame, Condition]
+
+
+def examine(detectors: Sequence[Detector], frame: LabelledFrame, image: np.ndarray) -> list[bytes]:
+    """The unit of work: each detector's result for a corrupted frame, from as few passes as can give them."""
+    passes: dict[str, Candidates] = {}
+
+    def detect(detector: Detector) -> Detections:
+        if (key := detector.candidates_key) not in passes:
+            [passes[key]] = detector.candidates([image])
+        return detector.head(passes[key], min_score=0)
+
+    return [packed([one and detect(one) for one in asked(each, frame)], each.names) for each in detectors]
+
+
+class Study:
+    """Detectors by their labels, and what they found."""
+
+    def __init__(self, detectors: Mapping[str, Detector], store: Store, seed: int = 0) -> None:
+        self.detectors, self.store, self.seed = detectors, store, seed
+        self._fingerprints = {label: fingerprint(detector) for label, detector in detectors.items()}
+
+    def run(self, frames: Sequence[LabelledFrame], conditions: Sequence[Condition]) -> list[LabelledFrame]:
+        """Compute what the store lacks. Returns the frames that could be read."""
+        jobs = [(frame, condition) for frame in frames for condition in conditions]
+        waiting, failed = [job for job in jobs if self._lacking(*job)], set()
+        done = len(jobs) - len(waiting)
+        if done and waiting:
+            log.info("Resuming: %d of %d images are done", done, len(jobs))
+        # A log file gets a line a minute, as a run can take hours.
+        pace = 0.5 if os.isatty(2) else 60
+        with tqdm(
+            total=len(jobs), initial=done, unit="image", smoothing=0, mininterval=pace, maxinterval=60
+        ) as bar:
+            for job, image in _corrupted(waiting, self.seed):
+                if isinstance(image, np.ndarray):
+                    lacking = self._lacking(*job)
+                    results = examine(list(lacking.values()), job[0], image)
+                    self.store.update(dict(zip(lacking, results, strict=True)))
+                elif job[0] not in failed:
+                    failed.add(job[0])
+                    log.warning("Leaving out a frame: %s", image)
+                bar.update()
+        return [frame for frame in frames if frame not in failed]
+
+    def found(
+        self, label: str, frame: LabelledFrame, condition: Condition, protocol: str = "all"
+    ) -> Detections:
+        result = self.store[result_key(self._fingerprints[label], frame, condition, self.seed)]
+        return unpacked(result, PROTOCOLS.index(protocol), self.detectors[label].names)
+
+    def _lacking(self, frame: LabelledFrame, condition: Condition) -> dict[str, Detector]:
+        keys = {
+            label: result_key(own, frame, condition, self.seed) for label, own in self._fingerprints.items()
+        }
+        return {key: self.detectors[label] for label, key in keys.items() if key not in self.store}
+
+
+def _corrupted(jobs: Iterable[Job], seed: int) -> Iterator[tuple[Job, np.ndarray | FrameError]]:
+    pool = ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), _start_worker)
+    ahead: deque[tuple[Job, Future[np.ndarray]]] = deque()
+    last = None
+    try:
+        for frame, condition in jobs:
+            try:
+                if frame is not last:
+                    image, last = frame.read(), frame
+            except FrameError as error:
+                yield (frame, condition), error
+                continue
+            ahead.append(((frame, condition), pool.submit(corrupt, image, condition, frame.name, seed)))
+            if len(ahead) > 8 + 2 * WORKERS:  # enough to hide a slow corruption's five severities
+                yield _finished(*ahead.popleft())
+        while ahead:
+            yield _finished(*ahead.popleft())
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _finished(job: Job, future: Future[np.ndarray]) -> tuple[Job, np.ndarray | FrameError]:
+    try:
+        return job, future.result()
+    except FrameError as error:
+        return job, error
+
+
+def _start_worker() -> None:
+    """One thread each. Ctrl-C is the parent's to handle, and a worker ends when its parent is killed."""
+
+    def follow_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def sample(frames: Sequence[LabelledFrame], count: int | None, seed: int) -> list[LabelledFrame]:
+    """A larger sample of the same seed holds every smaller one, so a study can grow."""
+    return [frames[row] for row in np.random.default_rng(seed).permutation(len(frames))[:count]]
