@@ -12,5 +12,5 @@ def run(args: argparse.Namespace) -> int:
 
     findings = list(examine())
     for state, subject, detail in findings:
-        print(f"{state:<6}{subject:<14}{detail}")
+        print(f"{state:<6}{subject:<16}{detail}")
     return int(any(finding.state == "FAIL" for finding in findings))
