@@ -29,12 +29,12 @@ from ovow_perception.openworld.class_list import read_class_list
 from ovow_perception.openworld.class_set import zero_shot
 from ovow_perception.openworld.cues import read_cues
 from ovow_perception.openworld.odds import log_odds
-from ovow_perception.openworld.suppression import by_label, nms
+from ovow_perception.openworld.suppression import by_verdict, nms
 from ovow_perception.splits import load_tasks
 
 GENERAL = {
-    "known": "one learned probed known known_over_names known_over_clutter known_over_object "
-    "known_over_generic mscal whole agreement distinct no_group not_tiny",
+    "known": "one learned probed known known_over_names known_over_clutter "
+    "known_over_object known_over_generic mscal whole agreement distinct no_group not_tiny",
     "unknown": "one learned probed not_known names_over_known street_over_clutter free not_tiny",
     "nameless": "thing generic_over_scenery whole agreement distinct",
     "named": "one name probe",
@@ -60,7 +60,7 @@ def classes_for(detector, known, hidden, train=None):
 def table(cache, classes, frames):
     """The cues of every shortlisted candidate, and whether it is nothing (0), known (1) or unknown (2).
 
-    One on an ignored object, or on a known one of another class than its nearest, is left out (-1).
+    One on an ignored object (-1) is left out. So is one of the wrong class (-2), unless it is a repeat.
     """
     rows = []
     for index, frame in enumerate(frames):
@@ -74,13 +74,12 @@ def table(cache, classes, frames):
         mapping, on = match_categories(frame.category, classes.names), iou(xyxy, frame.xyxy) > 0.5
         unknown = np.array([name not in mapping for name in frame.category], bool)
         right = np.array(classes.names)[nearest, None] == [mapping.get(name, "") for name in frame.category]
+        counted = on & ~frame.ignore
         kind = np.select(
-            [(on & right) @ ~frame.ignore, on @ (unknown & ~frame.ignore), on.any(1)], [1, 2, -1], 0
+            [(counted & right).any(1), counted @ unknown, counted.any(1), on.any(1)], [1, 2, -2, -1]
         )
         owner = np.column_stack([np.zeros(len(kind)), iou(xyxy, frame.xyxy)]).argmax(1)
-        rows.append(
-            cues | {"kind": kind, "frame": 0 * kind + index, "xyxy": xyxy, "nearest": nearest, "owner": owner}
-        )
+        rows.append(cues | {"kind": kind, "frame": 0 * kind + index, "xyxy": xyxy, "owner": owner})
     return {name: np.concatenate([row[name] for row in rows]).astype(np.float32) for name in rows[0]}
 
 
@@ -121,11 +120,11 @@ def coco_probe(cache, frames):
 def sample(rows, weights, random):
     """Weighted rows to fit on: mostly those that NMS keeps, and few of the many that are plainly nothing."""
     known, unknown = log_odds(rows, weights)
-    score, label = np.logaddexp(known, unknown), np.where(known > unknown, rows["nearest"], -1)
+    score, most = np.logaddexp(known, unknown), by_verdict(known > unknown)
     weight, kind = np.full(len(score), 0.05), rows["kind"].copy()
     for part in np.split(np.arange(len(score)), np.flatnonzero(np.diff(rows["frame"])) + 1):
-        kept = part[nms(rows["xyxy"][part], score[part], by_label(label[part]), len(part))]
-        weight[kept], hits = 1, kept[kind[kept] > 0]
+        kept = part[nms(rows["xyxy"][part], score[part], most[part], len(part))]
+        weight[kept], hits = 1, kept[~np.isin(kind[kept], (0, -1))]
         kind[np.delete(hits, np.unique(rows["owner"][hits], return_index=True)[1])] = 0  # repeats are false
     rows = rows | {"kind": kind}
     chance = weight * np.where(

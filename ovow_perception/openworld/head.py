@@ -10,11 +10,11 @@ from .class_set import ClassSet
 from .curves import sigmoid
 from .mscal import ood_score
 from .scoring import METHODS
-from .suppression import by_label, nms
+from .suppression import by_verdict, nms
 
 MAX_DETECTIONS = 100
 PAPER_NMS_IOU = 0.5
-OPERATING_POINT = {"best": 0.4, "paper": 0.1, "base": 0.1}
+OPERATING_POINT = {"best": 0.35, "paper": 0.1, "base": 0.1}
 
 
 def operating_point(classes: ClassSet) -> float:
@@ -29,7 +29,7 @@ def detect(candidates: Candidates, classes: ClassSet, min_score: float) -> Detec
     label = np.where(ood < 0.5, nearest, -1)
     xyxy = _styled(candidates, rows, label, classes)
     if classes.method == "best":
-        kept = nms(xyxy, score, by_label(label), MAX_DETECTIONS)
+        kept = nms(xyxy, score, by_verdict(label >= 0), MAX_DETECTIONS)
     else:  # this NMS ignores labels, so relabelling only its survivors gives the paper's result
         kept = nms(xyxy, score, PAPER_NMS_IOU, MAX_DETECTIONS)
         known = kept[label[kept] >= 0]
