@@ -79,7 +79,7 @@ def measure(label, topic, messages, frames, detector, hertz, policy=ReliabilityP
             detector(rgb)
             alone.append(time.perf_counter() - start)
             through.append(round_trip(message))
-        inside = reported("latency_ms")
+        inside = reported("latency_p50_ms")
         before, start = reported("received"), time.perf_counter()
         for index, message in enumerate(messages):
             time.sleep(max(0, start + index / hertz - time.perf_counter()))

@@ -58,18 +58,18 @@ class Camera:
             CompressedImage, f"{namespace}/detections_image/compressed", 10
         )
         info = info_topic(self.topic)
-        self._info = Subscription(node, CameraInfo, info, partial(calibrate, self.topic), latched=True)
-        self._frames = Subscription(node, self._type, name, self._receive, reliability)
+        self.info = Subscription(node, CameraInfo, info, partial(calibrate, self.topic), durability="auto")
+        self.frames = Subscription(node, self._type, name, self._receive, reliability)
         self._explain_at = time.monotonic() + WINDOW_S
         self.health = Health()
 
     def listen(self) -> None:
-        self._info.follow()
-        self._explain_silence(self._frames.follow())
+        self.info.follow()
+        self._explain_silence(self.frames.follow())
 
     def stop(self) -> None:
-        self._info.close()
-        self._frames.close()
+        self.info.close()
+        self.frames.close()
         self._explain_at = time.monotonic() + WINDOW_S
 
     def _receive(self, message: Any) -> None:

@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from ..candidates import Candidates
@@ -28,7 +28,7 @@ from .pipeline import Decoded, Pipeline
 from .reports import Reports
 from .running import leave, run, spinning, wait_for
 from .settings import LIVE, NodeOptions
-from .subscription import UNHINDERED, Subscription
+from .subscription import Subscription, deliver_at_once
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -49,15 +49,16 @@ class DetectorNode(LifecycleNode):
         self._judged_by: object = None
         self._active, self._publishing = False, threading.Lock()
 
-        self._tf = Subscription(
-            self, TFMessage, "/tf", partial(self._rig.add_transforms, static=False), depth=100
-        )
-        self._tf.follow()
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        add_static = partial(self._rig.add_transforms, static=True)
-        self.create_subscription(TFMessage, "/tf_static", add_static, latched, callback_group=UNHINDERED)
+        add = self._rig.add_transforms
+        self._tf = [
+            Subscription(self, TFMessage, "/tf", partial(add, static=False), depth=1000),
+            Subscription(
+                self, TFMessage, "/tf_static", partial(add, static=True), "reliable", 100, "transient_local"
+            ),
+        ]
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # runs while simulated time stands still
-        self.create_timer(0.25, self._look_around, UNHINDERED, steady)
+        # In a group of its own, it goes on while a service takes its time.
+        self.create_timer(0.25, self._look_around, ReentrantCallbackGroup(), steady)
         self.add_on_set_parameters_callback(self._set_parameters)
         for service in self.services:
             if service.srv_type is ChangeState:
@@ -71,9 +72,13 @@ class DetectorNode(LifecycleNode):
             self._look_around()
         try:
             with spinning(self):
-                wait_for(Pipeline(self._inbox, self._cameras, self._infer).run)
+                frames = [camera.frames for camera in self._cameras.values()]
+                pipeline = Pipeline(self._inbox, self._cameras, self._infer)
+                wait_for(partial(deliver_at_once, self, frames), pipeline.run)
         finally:
             self.on_deactivate(None)
+            for camera in self._cameras.values():
+                camera.stop()
             self.destroy_node()
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
@@ -132,7 +137,9 @@ class DetectorNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _look_around(self) -> None:
-        self._tf.follow()
+        for transforms in self._tf:
+            transforms.follow()
+            transforms.deliver()
         for camera in self._cameras.values():
             camera.listen() if self._active else camera.stop()
         self._reports.diagnostics(self._options, self._active)
@@ -151,6 +158,8 @@ class DetectorNode(LifecycleNode):
             if self._judged_by is not detector.classes:
                 self._judged_by = detector.classes
                 self._rig.forget_classes()
+            for geometry in *self._tf, job.camera.info:
+                geometry.deliver()
             header = job.frame.message.header
             seen = self._rig.observe(Shot.of(job.camera.topic, header, job.rgb), found, detector.min_score)
             job.camera.publish(job.frame, seen)

@@ -15,7 +15,7 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Detection2DArray
 
-from ovow_bags.paths import camera_namespace
+from ovow_bags.paths import camera_namespace, info_topic
 from ovow_bags.reader import frame_of
 from ovow_bags.wire import Record, Topic, stamp_of
 
@@ -27,6 +27,8 @@ TICK = 0.02
 DISCOVERY = 1.0
 """Seconds that subscribers get to find new publishers."""
 PARTING = 1.0
+MEETING = 5.0
+"""Fast DDS asks for acknowledgements only every 3 s, so lock step waits for them just once."""
 
 
 class Player:
@@ -95,6 +97,9 @@ class Player:
         except FrameError as error:  # the detector would not answer
             self._log.warning(f"{camera} at {frame.stamp_ns}: skipped a bad frame: {error}")
             return
+        if self._awaited is None:  # discovery may be slow, and the first frame must not overtake its geometry
+            geometry = "/tf", "/tf_static", info_topic(camera)
+            drain(filter(None, map(self._publishers.get, geometry)), min(self._timeout, MEETING))
         self._awaited = self._results[camera], frame.stamp_ns
         self._answered.clear()
         for _ in range(2):  # best effort may lose a frame
@@ -135,8 +140,8 @@ class Player:
             return None
 
 
-def drain(publishers: Iterable[Any]) -> None:
-    """Give reliable subscribers time to take the last messages, before the publishers go."""
-    deadline = time.monotonic() + PARTING
+def drain(publishers: Iterable[Any], seconds: float = PARTING) -> None:
+    """Give reliable subscribers time to take the last messages."""
+    deadline = time.monotonic() + seconds
     for publisher in publishers:
         publisher.wait_for_all_acked(Duration(seconds=max(0.0, deadline - time.monotonic())))

@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -48,8 +47,7 @@ def run(job: Callable[[], object]) -> int:
 def spinning(node: Node) -> Iterator[None]:
     """Serve the node's callbacks on another thread, which leaves the main one to long work and to signals.
 
-    A service may take seconds, so each call gets a thread too. rclpy's MultiThreadedExecutor would hand over
-    every frame as well, at several times the cost.
+    A service may take seconds, so each call gets a thread too.
     """
     executor = SingleThreadedExecutor()
     executor.add_node(node)
@@ -94,21 +92,21 @@ def spinning(node: Node) -> Iterator[None]:
             raise failures[0]
 
 
-def wait_for(work: Callable[[], object]) -> None:
-    """Do `work` on another thread. Python handles a signal only between calls, and an inference is one."""
-    outcome: Future[object] = Future()
+def wait_for(*loops: Callable[[], NoReturn]) -> None:
+    """Run each on a thread, until one fails. The main thread stays free for signals."""
+    failures = []
 
-    def attempt() -> None:
+    def attempt(loop: Callable[[], NoReturn]) -> None:
         try:
-            outcome.set_result(work())
+            loop()
         except Exception as error:
-            outcome.set_exception(error)
+            failures.append(error)
 
-    thread = threading.Thread(target=attempt, name="inference", daemon=True)
-    thread.start()
-    while not outcome.done():
+    for loop in loops:
+        threading.Thread(target=attempt, args=[loop], daemon=True).start()
+    while not failures:
         time.sleep(0.1)  # wakes for a signal that another thread caught
-    outcome.result()
+    raise failures[0]
 
 
 def leave(status: int) -> NoReturn:

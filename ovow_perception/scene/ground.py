@@ -13,7 +13,7 @@ TILT = 0.012
 """Radians between the vehicle's plane and the line to the object's foot: slope, pitch and calibration."""
 EDGE = 0.05
 """Of a box's lower edge, as a share of its height."""
-DEPTH = 1.0
+DEPTH = 0.8
 """An object's unseen depth, as a multiple of its width."""
 ALONG, ACROSS = 0.25, 0.1
 """Of an object's centre within its footprint, as shares of its depth and width."""

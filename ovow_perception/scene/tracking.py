@@ -8,22 +8,21 @@ import numpy as np
 from ..detections import Detections
 from .ground import View
 
-WEAK = 0.5
+WEAK = 0.7
 """The tracker wants boxes from this share of `min_score` up: they keep tracks alive, and may add up."""
-CONFIDENT = 0.5
-"""A box that has come this share of the way from `min_score` to 1 is reported at once."""
 LOST_S = 1.6
-EVIDENCE_S = 0.7
-"""How quickly a track's evidence follows its scores, where a frame without it scores 0."""
-PRESENT = 0.6
-"""The weight of a box's own score beside its track's evidence."""
-VERDICT_S = 1.0
-"""How quickly a track follows its boxes between known and unknown."""
-JITTER, DRIFT, GROWTH = 0.15, 0.6, 0.3
+MEMORY_S = 1.0
+"""How quickly a track forgets. Its evidence is its mean score over this time, with 0 for a miss."""
+DOUBT = 1.1
+"""Log odds that a box loses without evidence. Evidence of `min_score` makes up for it; more adds to it."""
+MOST_EVIDENCE = 2.5
+JITTER, DRIFT, GROWTH = 0.15, 1.0, 0.3
 """How far a box strays from its prediction, in box sizes: at once, in a second, and in size in a second."""
 GATE = 12.0
-OTHER_CLASS = 3.0
+OTHER_CLASS, WEAK_BOX = 6.0, 3.0
+"""What it costs to pair a track with a box of another class, and with one below `min_score`."""
 VELOCITY_S = 0.4
+"""How quickly a velocity follows the surprises."""
 
 
 class Tracked(NamedTuple):
@@ -41,8 +40,8 @@ class _Tracks:
     velocity: np.ndarray
     """Of the centre, in pixels a second, beyond what the vehicle's own motion explains."""
     unseen_s: np.ndarray
-    age_s: np.ndarray
     evidence: np.ndarray
+    """(N, 2) as a known object, and as an unknown one."""
     ood: np.ndarray
     nearest: np.ndarray
 
@@ -67,44 +66,40 @@ class Tracker:
     def forget_classes(self) -> None:
         """The objects keep their ids, but what was known or unknown may no longer be."""
         if self._tracks:
-            self._tracks.age_s[:] = 0
-            self._tracks.ood[:] = np.nan
+            self._tracks.evidence[:] = 0
 
     def update(self, found: Detections, stamp_ns: int, min_score: float, view: View | None = None) -> Tracked:
         """Take a frame's detections from `WEAK * min_score` up. Time that does not advance starts anew."""
         elapsed = (stamp_ns - self._stamp_ns) / 1e9
-        count, score = len(found), found.score.astype(float)
+        count, score, ood = len(found), found.score.astype(float), found.ood.astype(float)
         new = _Tracks(
             id=np.zeros(count, int),
             xyxy=found.xyxy.astype(float),
             velocity=np.zeros((count, 2)),
             unseen_s=np.zeros(count),
-            age_s=np.zeros(count),
-            evidence=score.copy(),
-            ood=found.ood.astype(float),
+            evidence=np.stack([1 - ood, ood], 1) * score[:, None],
+            ood=ood,
             nearest=found.nearest.astype(object),
         )
+        reported, missed = score >= min_score, new[np.arange(0)]
         if self._tracks and 0 < elapsed < LOST_S:
-            old = self._predicted(self._tracks, elapsed, view)
-            rows, matches = pair_up(_costs(new, old, score < min_score))
+            old, kept = self._predicted(self._tracks, elapsed, view), np.exp(-elapsed / MEMORY_S)
+            rows, matches = pair_up(_costs(new, old, ~reported))
             before = np.zeros(count)
-            before[rows] = old.evidence[matches]
-            kept = np.exp(-elapsed / EVIDENCE_S)
-            new.evidence = kept * before + (1 - kept) * score
-            old.evidence *= kept
+            before[rows] = old.evidence[matches].sum(1)
+            new.evidence, old.evidence = (1 - kept) * new.evidence, kept * old.evidence
             _continue(new, rows, old[matches])
-            fused = PRESENT * score + (1 - PRESENT) * before
-            sure = ~found.is_unknown | (new.ood < 0.5) | (score >= min_score + CONFIDENT * (1 - min_score))
-            score = np.where(sure, np.maximum(score, fused), fused)
             missed = old[np.delete(np.arange(len(old.id)), matches)]
-        else:
-            missed = new[np.arange(0)]
+            gain = np.exp(DOUBT * (np.minimum(before / min_score, MOST_EVIDENCE) - 1)) if min_score else 1
+            fused = gain * score / (gain * score + (1 - score))
+            known = ~found.is_unknown | (new.ood < 0.5)
+            reported, score = (fused >= min_score) | (reported & known), np.maximum(score, fused)
         born = np.flatnonzero(new.id == 0)
         new.id[born] = self._next_id + np.arange(len(born))
         self._next_id += len(born)
         self._tracks, self._stamp_ns, self._view = new + missed, stamp_ns, view
 
-        rows = np.argsort(-score, kind="stable")[: np.count_nonzero(score >= min_score)]
+        rows = np.flatnonzero(reported)[np.argsort(-score[reported], kind="stable")]
         judged = replace(found, score=score, ood=new.ood, nearest=new.nearest.astype(str), track=new.id)
         return Tracked(judged[rows], rows)
 
@@ -112,6 +107,8 @@ class Tracker:
         if view and self._view:
             tracks.xyxy = self._view.carry(tracks.xyxy, view)
         tracks.xyxy = tracks.xyxy + np.tile(tracks.velocity, 2) * elapsed
+        if view:
+            tracks.xyxy = tracks.xyxy.clip(0, np.tile(view.lens.size, 2))
         tracks.unseen_s += elapsed
         return tracks[(tracks.unseen_s < LOST_S) & (tracks.xyxy[:, 2:] > tracks.xyxy[:, :2]).all(1)]
 
@@ -124,23 +121,21 @@ def _costs(new: _Tracks, old: _Tracks, weak: np.ndarray) -> np.ndarray:
     """(boxes, tracks) twice the negative log likelihood, less GATE. At 2 Hz, boxes need not even overlap."""
     sizes = [np.maximum(tracks.xyxy[:, 2:] - tracks.xyxy[:, :2], 1) for tracks in (new, old)]
     spread = JITTER + DRIFT * old.unseen_s
-    shift = (_centres(new.xyxy)[:, None] - _centres(old.xyxy)) / (np.maximum(sizes[0][:, None], sizes[1]))
+    scale = np.maximum(sizes[0][:, None], sizes[1]).prod(2)
+    shift = np.square(_centres(new.xyxy)[:, None] - _centres(old.xyxy)).sum(2) / scale
     growth = np.log(sizes[0][:, None] / sizes[1])
-    cost = (shift**2).sum(2) / spread**2 + (growth**2).sum(2) / (JITTER + GROWTH * old.unseen_s) ** 2
+    cost = shift / spread**2 + (growth**2).sum(2) / (JITTER + GROWTH * old.unseen_s) ** 2
     other = (new.nearest[:, None] != old.nearest) & ((new.ood < 0.5)[:, None] | (old.ood < 0.5))
-    return cost + 2 * np.log(spread / JITTER) + OTHER_CLASS * (other + weak[:, None] * 1.0) - GATE
+    return cost + 2 * np.log(spread / JITTER) + OTHER_CLASS * other + WEAK_BOX * weak[:, None] - GATE
 
 
 def _continue(new: _Tracks, rows: np.ndarray, old: _Tracks) -> None:
-    """Give these rows their tracks' past. A young track's verdict is the plain mean of its boxes."""
-    new.id[rows], new.age_s[rows] = old.id, old.age_s + old.unseen_s
+    """Give these rows their tracks' past."""
     surprise = _centres(new.xyxy[rows]) - _centres(old.xyxy)
-    new.velocity[rows] = old.velocity + surprise / (old.unseen_s + VELOCITY_S)[:, None]
-    weight = np.maximum(
-        1 - np.exp(-old.unseen_s / VERDICT_S), old.unseen_s / (new.age_s[rows] + old.unseen_s)
-    )
-    own = new.ood[rows]
-    new.ood[rows] = np.where(np.isnan(old.ood), own, old.ood + weight * (own - old.ood))
+    new.id[rows], new.velocity[rows] = old.id, old.velocity + surprise / (old.unseen_s + VELOCITY_S)[:, None]
+    new.evidence[rows] += old.evidence
+    own, total = new.ood[rows], new.evidence[rows].sum(1)
+    new.ood[rows] = np.divide(new.evidence[rows, 1], total, out=own.copy(), where=total > 0)
     overruled = (own >= 0.5) & (new.ood[rows] < 0.5)
     new.nearest[rows[overruled]] = old.nearest[overruled]
 

@@ -32,7 +32,7 @@ class _Link(NamedTuple):
             # Two samples that are close in time would magnify their noise when continued.
             before = max(0, bisect.bisect(self.stamps, min(stamp_ns, 2 * self.stamps[-1] - stamp_ns)) - 1)
             before = min(before, after - 1)
-            first, second = np.array(self.samples[before]), np.array(self.samples[after])
+            first, second = np.array([self.samples[before], self.samples[after]], float)
             second[3:] *= math.copysign(1, first[3:] @ second[3:])
             share = (stamp_ns - self.stamps[before]) / (self.stamps[after] - self.stamps[before])
             sample = first + share * (second - first)

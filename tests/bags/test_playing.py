@@ -16,6 +16,7 @@ from ovow_bags.reader import Bag
 from ovow_bags.wire import COMPRESSED_IMAGE, DETECTIONS, IMAGE, TRANSFORMS, Record, Topic, stamp_of
 from ovow_bags.writer import write_bag
 from ovow_perception.cli.main import main
+from ovow_perception.frames.result_bags import OBJECTS
 from ovow_perception.messages import from_message
 from ovow_perception.ros.interfaces import TYPES
 from ovow_perception.ros.isolation import private_domain
@@ -79,13 +80,18 @@ def graph():
 
 
 def test_lock_step_gives_the_detections_of_ovow_detect(graph, detector, nuscenes_bags, tmp_path, monkeypatch):
+    from rclpy.serialization import deserialize_message
+
     with Bag(nuscenes_bags[0]) as whole, write_bag(tmp_path / "short") as short:
-        for record in itertools.islice(whole.records([FRONT, BACK]), 8):
+        topics = [FRONT, BACK, *whole.geometry([FRONT, BACK])]
+        last = list(itertools.islice(whole.records([FRONT, BACK]), 8))[-1].time_ns
+        for record in itertools.takewhile(lambda record: record.time_ns <= last, whole.records(topics)):
             short.write(record)
     heard = {
         camera: graph.hear(camera.replace("image_raw/compressed", "detections"), DETECTIONS)
         for camera in (FRONT, BACK)
     }
+    placed = graph.hear(OBJECTS.name, OBJECTS.type)
     alive = graph.hear("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
     node = graph.start("detector_node", cameras=f"{FRONT},{BACK}", use_sim_time=True)
     graph.until(lambda: alive or node.poll() is not None)
@@ -93,12 +99,23 @@ def test_lock_step_gives_the_detections_of_ovow_detect(graph, detector, nuscenes
     status, said = graph.finish(graph.start("ovow", "replay", tmp_path / "short", "--lock-step"))
     assert status == 0 and f"in lock step on {BACK}, {FRONT}" in said
     monkeypatch.setattr("ovow_perception.detector.Detector", lambda: detector)
-    assert main(["detect", str(tmp_path / "short"), "--out", str(tmp_path / "out"), "--no-pictures"]) == 0
+    assert (
+        main(["detect", str(tmp_path / "short"), "--out", str(tmp_path / "out"), "--no-pictures", "--bag"])
+        == 0
+    )
     lines = [json.loads(line) for line in (tmp_path / "out/detections.jsonl").read_text().splitlines()]
-    assert len(lines) == 8 and any(line["detections"] for line in lines)
+    records = [record for line in lines for record in line["detections"]]
+    assert len(lines) == 8 and any(record.pop("position", None) for record in records)
+    assert len({record["track"] for record in records}) < len(records)
+    for record in records:
+        record.pop("position", None)
+    graph.until(lambda: len(placed) == 8)
     for camera, messages in heard.items():
         expected = [(line["stamp_ns"], line["detections"]) for line in lines if line["topic"] == camera]
         assert [(stamp_of(message), from_message(message).records()) for message in messages] == expected
+    with Bag(tmp_path / "out/detection_bags/short") as bag:
+        written = [bytes(record.data) for record in bag.records([OBJECTS.name])]
+    assert placed == [deserialize_message(data, TYPES[OBJECTS.type]) for data in written]
 
 
 def test_lock_step_resends_once_then_stops_and_takes_no_recording_for_an_answer(graph, small_bag, tmp_path):

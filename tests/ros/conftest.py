@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import time
+from collections import defaultdict
 from contextlib import ExitStack
 
 import cv2
@@ -35,6 +37,20 @@ def wait(probe):
 
 
 @pytest.fixture(scope="package")
+def insist(probe):
+    """insist(done, act) repeats `act` until `done`."""
+    from ovow_perception.ros.client import spin_until
+
+    def insist(done, act, every=1.0):
+        deadline = time.monotonic() + PATIENCE_S
+        while not spin_until(probe, done, every):
+            assert time.monotonic() < deadline, "timed out"
+            act()
+
+    return insist
+
+
+@pytest.fixture(scope="package")
 def photo(detector):
     """A real photograph, 16:9. The model for that shape is built here, so that no node has to."""
     from skimage import data
@@ -65,7 +81,26 @@ def listen(probe, processes):
 
 
 @pytest.fixture
-def camera(probe, wait, listen, processes):
+def health(listen):
+    """health(topic) is the camera's latest status as a dict, with `level` and `message`."""
+    from diagnostic_msgs.msg import DiagnosticArray
+
+    reports = listen(DiagnosticArray, "/diagnostics")
+
+    def health(topic):
+        latest = defaultdict(float, level=None, message="")
+        for status in [
+            status for report in reports for status in report.status if status.hardware_id == topic
+        ][-1:]:
+            latest.update({item.key: float(item.value) for item in status.values})
+            latest.update(level=status.level, message=status.message)
+        return latest
+
+    return health
+
+
+@pytest.fixture
+def camera(probe, wait, insist, listen, processes):
     """camera(topic, output) is a publisher that a node has matched, with the answers that come back."""
     from sensor_msgs.msg import CompressedImage, Image
     from vision_msgs.msg import Detection2DArray
@@ -86,8 +121,13 @@ def camera(probe, wait, listen, processes):
             return message.header.stamp.sec
 
         def ask(self, message):
-            self.send(message)
-            wait(lambda: self.answers and self.answers[-1].header == message.header)
+            """Sends until there is an answer: the node may not have discovered this camera yet."""
+            first = self.send(message)
+            insist(
+                lambda: self.answers and self.answers[-1].header.stamp.sec >= first,
+                lambda: self.send(message),
+            )
+            assert self.answers[-1].header.frame_id == "optical"
             return self.answers[-1]
 
     return Camera

@@ -5,8 +5,8 @@ Usage: python tests/ros/soak.py --minutes 30. The test suite runs it for one min
 
 import argparse
 import itertools
-import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
@@ -126,8 +126,9 @@ def soak(seconds, hertz):
             if elapsed > len(changes) * min(20, seconds / 12):
                 change = parameter_change(classes=next(classes), min_score=dice.choice(["", 0.05, 0.3]))
                 changes.append(setter.call_async(change))
-            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-            memory.append((elapsed / seconds, pages * os.sysconf("SC_PAGE_SIZE") / 1e6))
+            # Not the pages of mapped files: the kernel takes those back at will, which would hide a leak.
+            kilobytes = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            memory.append((elapsed / seconds, int(kilobytes[0]) * 1024 / 1e6))
         process.send_signal(signal.SIGINT)
         status = process.wait(60)
     node.destroy_node()

@@ -1,16 +1,20 @@
 """The real node, in its own process, over DDS."""
 
+import resource
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from raw_frames import ENCODINGS, LOSSLESS, original, raw_fields
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rig_messages import broken_jpegs, broken_raw
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import LabelInfo
 
@@ -18,7 +22,6 @@ from ovow_perception.boxes import iou
 from ovow_perception.frames.encodings import decode, image_to_rgb
 from ovow_perception.messages import from_message
 from ovow_perception.ros.client import DETECTOR_NODE, jpeg_image, raw_image, ros_arguments, started
-from ovow_perception.ros.inbox import Inbox
 
 CAMERAS = "/raw/image_raw,/jpeg/image_raw/compressed,/lossy/image_raw," + ",".join(
     f"/{name}/image" for name in ("busy", "calm", "cyclone", "mistyped")
@@ -30,15 +33,6 @@ def small(photo):
     return cv2.resize(photo, (320, 180), interpolation=cv2.INTER_AREA)
 
 
-def status_of(diagnostics, topic):
-    found = [status for array in diagnostics for status in array.status if status.hardware_id == topic]
-    return found[-1] if found else DiagnosticStatus()
-
-
-def count(diagnostics, topic, key):
-    return next((float(item.value) for item in status_of(diagnostics, topic).values if item.key == key), 0)
-
-
 def assert_same(found, expected):
     assert found.label.tolist() == expected.label.tolist()
     for column in ("xyxy", "score", "ood"):
@@ -46,8 +40,8 @@ def assert_same(found, expected):
 
 
 @pytest.fixture(scope="module")
-def log(probe, photo, tmp_path_factory):
-    """Runs the node that most tests share, and gives the file of what it prints."""
+def node(probe, photo, tmp_path_factory):
+    """Runs the node that most tests share, with the file of what it prints as `log`."""
     path = tmp_path_factory.mktemp("node") / "log"
     with (
         path.open("w") as file,
@@ -55,11 +49,12 @@ def log(probe, photo, tmp_path_factory):
             DETECTOR_NODE, *ros_arguments(f"cameras:={CAMERAS}", *PATIENT, "no_tracks:=true"), stderr=file
         ) as node,
     ):
-        yield path
+        node.log = path
+        yield node
         assert node.poll() is None, path.read_text()
 
 
-def test_every_encoding_gives_the_detections_of_its_original(log, camera, photo, detector):
+def test_every_encoding_gives_the_detections_of_its_original(node, camera, photo, detector):
     feed = camera("/raw/image_raw", "/raw/detections")
     originals = {family: detector(original(photo, family)) for family in ("rgb", "mono")}
     for index, encoding in enumerate(ENCODINGS):
@@ -81,75 +76,88 @@ def test_every_encoding_gives_the_detections_of_its_original(log, camera, photo,
             np.testing.assert_allclose(match.score, clearest.score, atol=0.1, err_msg=encoding)
 
 
-def test_compressed_frames_and_the_drawn_picture(log, camera, listen, wait, probe, photo, detector):
+def test_compressed_frames_and_the_drawn_picture(node, camera, listen, insist, photo, detector):
     pictures = listen(CompressedImage, "/jpeg/detections_image/compressed")
     feed = camera("/jpeg/image_raw/compressed", "/jpeg/detections")
     for suffix in (".png", ".jpg"):
         data = cv2.imencode(suffix, photo[..., ::-1])[1].tobytes()
-        answer = feed.ask(jpeg_image(data))
-        assert_same(from_message(answer), detector(decode(data)))
-    wait(lambda: pictures and pictures[-1].header == answer.header)
+        assert_same(from_message(feed.ask(jpeg_image(data))), detector(decode(data)))
+    insist(
+        lambda: pictures and pictures[-1].header == feed.answers[-1].header,
+        lambda: feed.ask(jpeg_image(data)),
+    )
     change = np.abs(decode(pictures[-1].data).astype(int) - photo).max(2)
     assert 0.001 < (change > 60).mean() < 0.3
 
 
-def test_an_empty_frame_is_answered(log, camera):
+def test_a_black_frame_is_answered_and_is_an_error(node, camera, health, wait):
     feed = camera("/raw/image_raw", "/raw/detections")
     assert not feed.ask(raw_image(np.zeros((180, 320, 3), np.uint8))).detections
+    wait(lambda: health("/raw/image_raw")["message"].startswith("black"))
+    assert health("/raw/image_raw")["level"] == DiagnosticStatus.ERROR
 
 
-def test_a_best_effort_publisher(log, camera, photo, detector):
+def test_a_best_effort_publisher(node, camera, photo, detector):
     feed = camera("/lossy/image_raw", "/lossy/detections", qos_profile_sensor_data)
     assert_same(from_message(feed.ask(raw_image(small(photo)))), detector(small(photo)))
 
 
-def test_bad_frames_are_logged_and_skipped(log, camera, listen, wait, photo):
-    diagnostics = listen(DiagnosticArray, "/diagnostics")
-    feed = camera("/raw/image_raw", "/raw/detections")
-    faults = {"wrong step": ("step", 5), "unknown encoding": ("encoding", "x"), "truncated": ("height", 999)}
-    for cause, (field, value) in faults.items():
-        message = raw_image(small(photo))
-        setattr(message, field, value)
-        feed.send(message)
-        wait(lambda cause=cause: f"/raw/image_raw: skipped a bad frame: {cause}" in log.read_text())
-    assert feed.ask(raw_image(small(photo))).detections
-    assert len(feed.answers) == 1
-    wait(lambda: count(diagnostics, "/raw/image_raw", "bad") == 3)
-    assert status_of(diagnostics, "/raw/image_raw").level == DiagnosticStatus.WARN
+def test_bad_frames_are_refused_under_a_memory_cap_and_all_carry_on(
+    node, camera, health, wait, insist, photo
+):
+    feeds = (
+        camera("/raw/image_raw", "/raw/detections"),
+        camera("/jpeg/image_raw/compressed", "/jpeg/detections"),
+    )
+    good = raw_image(small(photo))
+    feeds[0].ask(good)
+    in_use = int(Path(f"/proc/{node.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    limits = resource.prlimit(node.pid, resource.RLIMIT_AS)
+    resource.prlimit(node.pid, resource.RLIMIT_AS, (in_use + (512 << 20), limits[1]))
+    for feed, frames in zip(feeds, (broken_raw(small(photo)), broken_jpegs(small(photo))), strict=True):
+        topic, stamps = feed.publisher.topic_name, set()
+        for cause, message in frames.items():
+            line = f"{topic}: skipped a bad frame: {cause}"
+            insist(
+                lambda line=line: line in node.log.read_text(),
+                lambda feed=feed, message=message, stamps=stamps: stamps.add(feed.send(message)),
+                every=0.1,
+            )
+        assert feeds[0].ask(good).detections
+        assert not stamps & {answer.header.stamp.sec for answer in feed.answers}
+        wait(lambda topic=topic, frames=frames: health(topic)["bad"] >= len(frames))
+        assert not health(topic)["failed"]
+    resource.prlimit(node.pid, resource.RLIMIT_AS, limits)
 
 
-def test_a_flood_is_dropped_for_the_newest_frame_and_starves_nobody(log, camera, listen, wait, photo):
-    diagnostics = listen(DiagnosticArray, "/diagnostics")
+def test_a_flood_is_dropped_for_the_newest_frame_and_starves_nobody(node, camera, health, wait, photo):
     busy, calm = camera("/busy/image", "/busy/detections"), camera("/calm/image", "/calm/detections")
     message = raw_image(small(photo))
+    for feed in busy, calm:
+        feed.ask(message)
     for index in range(100):
         newest = busy.send(message)
         if index == 10:
-            calm.send(message)
+            single = calm.send(message)
         time.sleep(0.001)
-    wait(lambda: calm.answers and busy.answers and busy.answers[-1].header.stamp.sec == newest)
+    wait(lambda: (calm.answers[-1].header.stamp.sec, busy.answers[-1].header.stamp.sec) == (single, newest))
     assert len(busy.answers) < 80
-    wait(lambda: count(diagnostics, "/busy/image", "processed") == len(busy.answers))
-    assert count(diagnostics, "/busy/image", "dropped") > 0
-    assert count(diagnostics, "/busy/image", "latency_p50_ms") > 0
+    wait(lambda: health("/busy/image")["processed"] >= len(busy.answers))
+    figures = health("/busy/image")
+    assert figures["dropped"] == figures["received"] - figures["processed"] > 0
 
 
-def test_a_topic_of_the_wrong_type_is_explained(log, probe, wait):
+def test_a_topic_of_the_wrong_type_is_explained(node, probe, wait):
     publisher = probe.create_publisher(CompressedImage, "/mistyped/image", 1)
-    wait(lambda: "/mistyped/image: no frame has arrived: it carries sensor_msgs/msg/Comp" in log.read_text())
+    wait(
+        lambda: (
+            "/mistyped/image: no frame has arrived: it carries sensor_msgs/msg/Comp" in node.log.read_text()
+        )
+    )
     probe.destroy_publisher(publisher)
 
 
-def test_the_inbox_takes_turns():
-    inbox = Inbox()
-    assert [inbox.put(*pair) for pair in (("a", 1), ("b", 1), ("a", 2))] == [False, False, True]
-    assert inbox.take() == ("a", 2)
-    inbox.put("a", 3)
-    inbox.put("b", 2)
-    assert [inbox.take(), inbox.take()] == [("b", 2), ("a", 3)]
-
-
-def test_an_independent_dds_client(log, photo, detector):
+def test_an_independent_dds_client(node, photo, detector):
     pytest.importorskip("cyclonedds")
     from cyclone_client import detect
 
@@ -168,7 +176,7 @@ def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, w
     node = processes.enter_context(started(DETECTOR_NODE, *command, stderr=subprocess.PIPE, text=True))
     feed = camera("/remapped/image", "/robot/seen/detections")
     found = from_message(feed.ask(raw_image(small(photo))))
-    assert (len(found), set(found.nearest)) == (100, {"motorcycle", "bench"})
+    assert found.score.min() < 0.01 and set(found.nearest) == {"motorcycle", "bench"}
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     labels = listen(LabelInfo, "/robot/detector_node/labels", latched)
     wait(lambda: labels)
@@ -181,22 +189,32 @@ def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, w
     assert node.returncode == 0
 
 
-def test_a_failed_inference_is_never_an_empty_road(probe, photo, camera, listen, wait, processes):
+def test_a_failed_inference_is_never_an_empty_road_and_a_stuck_one_does_not_hold_up_ctrl_c(
+    probe, photo, camera, health, insist, processes
+):
     script = """
+import hashlib, numpy, sys
 from ovow_perception.ros import detector_node
-def fail(*_): raise RuntimeError("out of memory")
-detector_node.Detector.head = fail
+from ovow_perception.runtimes.openvino import OpenVinoRuntime
+works = OpenVinoRuntime.__call__
+def fails(self, pixels):
+    if pixels.shape[1] == 32: raise RuntimeError("out of memory")
+    if pixels.shape[1] == 64: return [output * numpy.nan for output in works(self, pixels)]
+    if pixels.shape[1] == 96: hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # minutes in one call
+    return works(self, pixels)
+OpenVinoRuntime.__call__ = fails
 detector_node.main()"""
-    node = processes.enter_context(
-        started(sys.executable, "-c", script, *ros_arguments("cameras:=/failing/image", *PATIENT))
-    )
-    diagnostics = listen(DiagnosticArray, "/diagnostics")
+    parameters = ros_arguments("cameras:=/failing/image", "runtime:=openvino", "max_silence:=1e12")
+    node = processes.enter_context(started(sys.executable, "-c", script, *parameters, stderr=subprocess.PIPE))
     feed = camera("/failing/image", "/failing/detections")
-    feed.send(raw_image(small(photo)))
-    wait(lambda: status_of(diagnostics, "/failing/image").level == DiagnosticStatus.ERROR)
-    assert "out of memory" in status_of(diagnostics, "/failing/image").message
+    for rows, cause in (32, "out of memory"), (64, "gave NaN"), (96, "late: no result"):
+        send = partial(feed.send, raw_image(photo[:rows, :768]))
+        insist(lambda cause=cause: cause in health("/failing/image")["message"], send, every=0.3)
+        assert health("/failing/image")["level"] == DiagnosticStatus.ERROR
     assert not feed.answers
-    assert node.poll() is None
+    node.send_signal(signal.SIGINT)
+    assert b"terminate" not in node.communicate(timeout=20)[1]
+    assert node.returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -210,6 +228,8 @@ detector_node.main()"""
         ("cameras:=/a/left,/a/right", "would share /a/detections"),
         ("cameras:=/front camera", "not a valid topic name"),
         ("outputs:=[/a,/b]", "one namespace for each"),
+        ("priorities:=/front=2", "unknown camera in priorities '/front'"),
+        ("masks:=nowhere.png", "nowhere.png: No such file"),
         ("classes:=car,unknown", "reserved"),
     ],
 )

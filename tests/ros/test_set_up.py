@@ -72,7 +72,7 @@ def test_launch_arguments_win_over_the_parameter_file(installed, tmp_path, camer
             launch.send_signal(signal.SIGINT)
             launch.wait(30)
     found = from_message(answer)
-    assert (len(found), set(found.nearest)) == (100, {"motorcycle", "bench"})
+    assert found.score.min() < 0.01 and set(found.nearest) == {"motorcycle", "bench"}
 
 
 def test_a_misspelt_launch_argument_is_named(installed):
