@@ -5,6 +5,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+SHARED = (".yaml", ".xml", ".rviz")
+
 setup(
     name="ovow",
     version="0.1.0",
@@ -20,12 +22,13 @@ setup(
         "ovow_config": ["*.yaml", "*.xml", "*.safetensors", "*/*"],
         "ovow_bags": ["interfaces/*/msg/*.msg"],
         "ovow_perception.evaluation": ["*.html"],
+        "ovow_perception.robustness": ["*.html"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
         ("share/ovow", ["package.xml"]),
         ("share/ovow/launch", [str(file) for file in Path("launch").glob("*.launch.py")]),
-        ("share/ovow/config", [str(file) for file in Path("config").glob("*.*ml")]),
+        ("share/ovow/config", [str(file) for file in Path("config").glob("*.*") if file.suffix in SHARED]),
     ],
     install_requires=[
         "filelock",
@@ -45,6 +48,7 @@ setup(
         "tqdm",
         "transformers>=5.0",
     ],
+    extras_require={"robustness": ["numba", "scikit-image"]},  # and requirements/corruptions.txt
     entry_points={
         "console_scripts": [
             f"{name} = ovow_perception.entry:{name}"
