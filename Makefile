@@ -32,7 +32,7 @@ test: $(TOOLS)
 	$(BIN)/pytest
 
 $(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirements/ros.txt \
-		ros2_ws/build_interfaces.py $(wildcard ros2_ws/interfaces/*/msg/*.msg)
+		requirements/corruptions.txt ros2_ws/build_interfaces.py $(wildcard ros2_ws/interfaces/*/msg/*.msg)
 	requirements/install.sh
 	@touch $@
 

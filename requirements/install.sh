@@ -54,3 +54,4 @@ else
     # Without PYTHONPATH, pip cannot take a colcon build of ovow, or ROS's own packages, for installed ones.
     env -u PYTHONPATH .venv/bin/python -m pip install -r requirements/base.txt -e .
 fi
+.venv/bin/python -m pip install --no-deps -r requirements/corruptions.txt

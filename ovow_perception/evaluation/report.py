@@ -1,7 +1,6 @@
 """One self-contained HTML page. Every name goes through the template's escaping."""
 
 from collections.abc import Mapping
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
@@ -22,12 +21,22 @@ class Chart(NamedTuple):
     lines: dict[str, np.ndarray]
     """Each line's heights from 0 to 1, at even steps along the x axis."""
     x_ticks: list[str]
+    y_top: float = 100
+    """What a height of 1 stands for."""
+
+
+def page(template: str, **values: Any) -> str:
+    """`template` is a path inside the package."""
+    loader = jinja2.PackageLoader("ovow_perception", "")
+    pages = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    return pages.get_template(template).render(values)
 
 
 def render(matches: Matches, metrics: Mapping[str, Any]) -> str:
-    source = (files(__package__) / "report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return template.render(
+    return page(
+        "evaluation/report.html",
         metrics=metrics,
         table=table,
         charts=[chart for chart in _charts(matches) if chart.lines],

@@ -14,7 +14,7 @@ FAMILIES = {
 }
 CORRUPTIONS = tuple(name for names in FAMILIES.values() for name in names)
 COCO_C = tuple(name for name in CORRUPTIONS if name not in FAMILIES["vehicle"])
-GROUPS = {"all": CORRUPTIONS, "coco_c": COCO_C, **FAMILIES}
+GROUPS = {"all": CORRUPTIONS, "coco_c": COCO_C, **FAMILIES, "none": ()}
 SEVERITIES = (1, 2, 3, 4, 5)
 
 

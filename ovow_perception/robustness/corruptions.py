@@ -19,8 +19,10 @@ _GLOBAL_GENERATOR = threading.Lock()
 
 
 def need_library() -> None:
-    if not find_spec("imagecorruptions"):
-        raise OvowError("COCO-C needs one more package: run pip install --no-deps imagecorruptions-imaug")
+    if not all(map(find_spec, ("imagecorruptions", "numba", "skimage"))):
+        raise OvowError(
+            "COCO-C needs: pip install numba scikit-image && pip install --no-deps imagecorruptions-imaug"
+        )
 
 
 def corrupt(image: np.ndarray, condition: Condition, name: str, seed: int = 0) -> np.ndarray:

@@ -17,14 +17,14 @@ from ..candidates import Candidates
 from ..data import LabelledFrame
 from ..detections import Detections
 from ..detector import Detector
-from ..errors import FrameError
+from ..errors import FrameError, OvowError
 from .conditions import Condition
 from .corruptions import corrupt
 from .protocols import PROTOCOLS, asked
 from .store import Store, fingerprint, packed, result_key, unpacked
 
 log = logging.getLogger(__name__)
-WORKERS = min(max(1, (os.cpu_count() or 1) // 2), 12)
+WORKERS = min(max(1, len(os.sched_getaffinity(0)) // 2), 12)
 
 Job = tuple[LabelledFrame, Condition]
 
@@ -38,7 +38,9 @@ def examine(detectors: Sequence[Detector], frame: LabelledFrame, image: np.ndarr
             [passes[key]] = detector.candidates([image])
         return detector.head(passes[key], min_score=0)
 
-    return [packed([one and detect(one) for one in asked(each, frame)], each.names) for each in detectors]
+    return [
+        packed([detect(one) if one else None for one in asked(each, frame)], each.names) for each in detectors
+    ]
 
 
 class Study:
@@ -69,6 +71,8 @@ class Study:
                     failed.add(job[0])
                     log.warning("Leaving out a frame: %s", image)
                 bar.update()
+        if len(failed) == len(frames):
+            raise OvowError(f"none of the {len(frames)} frames could be used")
         return [frame for frame in frames if frame not in failed]
 
     def found(
