@@ -80,7 +80,7 @@ def calibration_error(probability, outcome):
 
 
 def calibration(m):
-    """Among boxes from 0.1 up: of known and of unknown boxes' score, and of ood on the boxes that are objects."""
+    """From score 0.1 up: of known and of unknown boxes' score, and of ood on the boxes that are objects."""
     first = m.seen_by()
     counted = (first >= 0) & ~m.objects.ignore
     hit, unknown = np.isin(np.arange(len(m.boxes.score)), first[counted]), m.boxes.label == len(m.known)

@@ -37,7 +37,9 @@ def learn(
     classes, cache = detector.classes, CandidateCache(detector)
     rows, lesson = _lesson(classes, frames, cache)
     cache.fill(lesson.frames)
-    with threadpool_limits(1, "blas"):  # numpy's workers would spin on the cores that torch is using
+    # The products are small. On one thread they are hardly slower, far faster on a busy machine, and the same
+    # whatever its number of cores.
+    with threadpool_limits(1):
         if classes.method == "best" if box_style is None else box_style:
             lesson = replace(lesson, style=fit_style(lesson.sample(SAMPLE), classes.known[rows]))
             classes = replace(classes, styles=_with_rows(classes.styles, rows, lesson.style))

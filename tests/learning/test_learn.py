@@ -1,0 +1,139 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ovow_perception import Detector
+from ovow_perception.candidate_cache import CandidateCache
+from ovow_perception.candidates import Candidates
+from ovow_perception.cli.main import main
+from ovow_perception.data import open_data
+from ovow_perception.evaluation import headline
+from ovow_perception.learning.learn import learn
+from ovow_perception.learning.mscal import MscalModules
+from ovow_perception.openworld import class_file
+from ovow_perception.openworld.class_list import read_class_list
+
+
+def ovow(*arguments):
+    return main(list(map(str, arguments)))
+
+
+def known_map(detector, root):
+    frames, cache = open_data(root, "val").frames, CandidateCache(detector)
+    return headline(frames, [detector.head(cache[f], min_score=0) for f in frames], detector.names)[
+        "known_map50"
+    ]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("sets")
+
+
+@pytest.fixture
+def first(pasted, folder):
+    if not (path := folder / "first.safetensors").exists():
+        assert ovow("learn", pasted, "--add", "xq7", "--out", path) == 0
+    return path
+
+
+def test_a_class_that_no_prompt_describes_is_learned(pasted, first):
+    assert known_map(Detector("xq7"), pasted) < 0.3
+    learned = Detector(first)
+    assert known_map(learned, pasted) > 0.9
+    assert len(learned.classes.mscal) == 1 and len(learned.classes.probes) == 2
+
+
+def test_a_second_task_forgets_nothing(pasted, first, tmp_path):
+    assert (
+        ovow("learn", pasted, "--add", "zr2", "--from", first, "--out", tmp_path / "second.safetensors") == 0
+    )
+    before, after = class_file.read(first), class_file.read(tmp_path / "second.safetensors")
+    assert (after.names, after.previous) == (("xq7", "zr2"), ("xq7",))
+    for name in "known", "styles", "probes":
+        assert getattr(after, name).tobytes().startswith(getattr(before, name).tobytes())
+    assert all(
+        np.array_equal(array, vars(after.mscal[0])[name]) for name, array in vars(before.mscal[0]).items()
+    )
+    seen = CandidateCache(Detector(first))[open_data(pasted, "val").frames[0]]
+    np.testing.assert_array_equal(after.logits(seen)[:, :1], before.logits(seen))
+
+    assert ovow("evaluate", pasted, "--classes", tmp_path / "second.safetensors", "--out", tmp_path) == 0
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["previous_map50"] > 0.9 and metrics["current_map50"] > 0.9
+
+
+def test_the_same_seed_gives_the_same_file_from_the_cache_alone(pasted, first, tmp_path, monkeypatch):
+    monkeypatch.setattr(Detector, "candidates", None)
+    assert ovow("learn", pasted, "--add", "xq7", "--out", tmp_path / "again.safetensors") == 0
+    assert (tmp_path / "again.safetensors").read_bytes() == first.read_bytes()
+
+
+def test_five_boxes_are_enough_to_try(detector, pasted):
+    frames = list(open_data(pasted, "train").frames[:3])
+    last = np.flatnonzero(frames[2].category == "zr2")[0]
+    frames[2] = replace(frames[2], ignore=np.arange(4) == last)
+    classes = learn(detector.adding(read_class_list("zr2")), frames)
+    np.testing.assert_array_equal(classes.known[:-1], detector.classes.known)
+    assert not classes.mscal and known_map(detector.using(classes), pasted) > 0.8
+
+
+def test_loose_labels_teach_loose_boxes_only_where_asked(pasted):
+    margin = np.array([-12, 0, 12, 0])
+    frames = [replace(f, xyxy=f.xyxy + margin) for f in open_data(pasted, "train").frames[:12]]
+    paper = Detector("xq7", method="paper")
+    assert not learn(paper, frames[:2]).styles.any()
+    styled = learn(paper, frames, box_style=True)
+    seen = CandidateCache(paper)[frames[0]]
+    loose, tight = (
+        paper.using(c).head(seen).xyxy[0] for c in (styled, replace(styled, styles=0 * styled.styles))
+    )
+    assert (loose[2] - loose[0]) - (tight[2] - tight[0]) > 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--add", "xq8"], "did you mean 'xq7'"),
+        (["--add", "XQ7", "--from", "{first}"], "earlier classes are frozen"),
+        (["--add", "zr2", "--from", "{first}", "--method", "paper"], "learned for the method best"),
+        (["--add", "zr2", "--from", "{first}", "--hide-names", "dog"], "without hiding 'dog'"),
+        (["--add", "zr2", "--out", "{first}"], "--overwrite"),
+        (["--add", "zr2", "--out", "set.pt"], "must end in .safetensors"),
+    ],
+)
+def test_refusals(pasted, first, tmp_path, capsys, arguments, message):
+    out = tmp_path / "new.safetensors"
+    assert ovow("learn", pasted, "--out", out, *(a.format(first=first) for a in arguments)) == 2
+    assert message in capsys.readouterr().err and not out.exists()
+
+
+def test_the_cache_resumes_and_mends_itself(detector, pasted, tmp_path, monkeypatch):
+    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", lambda: tmp_path)
+    frames, cache, read = open_data(pasted, "val").frames[:3], CandidateCache(detector), []
+    frames = [replace(f, load=lambda f=f: read.append(f.name) or f.load()) for f in frames]
+    cache.fill(frames[:2])
+    cache.fill(frames)
+    assert read == [frame.name for frame in frames]
+    whole = cache[frames[0]]
+    next(tmp_path.rglob(f"{frames[0].key}*")).write_bytes(b"cut")
+    np.testing.assert_array_equal(cache[frames[0]].features, whole.features)
+
+
+@given(st.integers(1, 5), st.integers(1, 3), st.integers(0, 99))
+def test_folded_mscal_equals_the_unfolded(count, levels, seed):
+    random = np.random.default_rng(seed)
+    modules = MscalModules(count, levels, 24, random)
+    features, level = random.normal(1, 2, (60, 24)).astype(np.float32), np.arange(60) % levels
+    optimiser = torch.optim.Adam(modules.parameters(), 0.1)
+    for _ in range(2):  # moves the batch norms away from their start
+        modules(torch.from_numpy(features), torch.from_numpy(level)).square().mean().backward()
+        optimiser.step()
+    unfolded = modules.eval()(torch.from_numpy(features), torch.from_numpy(level)).detach()
+    candidates = Candidates(np.zeros((60, 4)), features, level, level, features, level)
+    np.testing.assert_allclose(modules.fold(np.arange(count)).affinity(candidates), unfolded, atol=1e-4)
