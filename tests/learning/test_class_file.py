@@ -1,0 +1,59 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from safetensors.numpy import save_file
+
+from ovow_perception import Detector, OvowError
+from ovow_perception.openworld import class_file
+
+STORED = Path(__file__).with_name("format-1.safetensors")
+
+
+def test_a_file_of_format_1_opens_whole(tmp_path):
+    """The file is never remade: every release must go on reading it."""
+    classes = class_file.read(STORED)
+    assert (classes.names, classes.previous, classes.method) == (("car", "Cône"), ("car",), "best")
+    assert classes.text.prompts["Cône"] == ["cone", "pylon"] and classes.text.background == ["vine"]
+    assert classes.origin == ("owlvit", "google/owlvit-base-patch32", "0" * 64) and classes.hidden == {"dog"}
+    assert classes.known.tolist() == [[0, 1, 2], [3, 4, 5]] and classes.prompted[1, 2] == 6
+    assert classes.styles[1, 2, 2] == 17 and classes.probes.tolist() == [[0, 1, 2, 3]]
+    assert sorted(classes.words) == ["everyday", "generic", "outdoors", "parts", "scenery", "street"]
+    [task] = classes.mscal
+    assert (task.classes.tolist(), task.weight[0, 0, 1, 3], task.bias[0, 0, 1]) == ([1], 7, 1)
+    assert (task.anchor[0, 0, 1], task.offset[0, 0]) == (2, -1)
+
+
+def test_a_written_set_detects_the_same(detector, tmp_path):
+    from skimage import data as photos
+
+    class_file.write(detector.classes, tmp_path / "a.SAFETENSORS")
+    again = Detector([str(tmp_path / "a.SAFETENSORS")])
+    assert again(photos.astronaut()).records() == detector(photos.astronaut()).records() != []
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, STORED.stat().st_size - 1))
+def test_a_truncated_file_is_refused_by_name(tmp_path, length):
+    (tmp_path / "cut.safetensors").write_bytes(STORED.read_bytes()[:length])
+    with pytest.raises(OvowError, match=r"cut\.safetensors is truncated"):
+        Detector(tmp_path / "cut.safetensors")
+
+
+def test_other_files_are_refused_by_name(detector, tmp_path):
+    with pytest.raises(OvowError, match=r"format-1\.safetensors was learned on the weights"):
+        Detector(STORED)
+    with pytest.raises(OvowError, match="learned for the backbone owlvit, not owlv2"):
+        Detector(STORED, backbone="owlv2")
+    path = tmp_path / "a.safetensors"
+    for metadata, message in (None, "no class set"), ({"ovow": json.dumps({"format": 2})}, "format 2"):
+        save_file({"x": np.zeros(1)}, path, metadata)
+        with pytest.raises(OvowError, match=message):
+            Detector(path)
+    class_file.write(replace(detector.classes, known=detector.classes.known * np.nan), path)
+    with pytest.raises(OvowError, match="not numbers"):
+        Detector(path)
