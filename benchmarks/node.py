@@ -15,19 +15,12 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2DArray
 
 from ovow_perception import Detector
 from ovow_perception.frames.sources import image_files, read_image
-from ovow_perception.ros.client import DETECTOR_NODE, raw_image, spin_until, started
+from ovow_perception.ros.client import DETECTOR_NODE, jpeg_image, raw_image, spin_until, started
 from ovow_perception.ros.isolation import private_domain
-
-
-def jpeg(file: Path) -> CompressedImage:
-    message = CompressedImage(format="jpeg")
-    message.data.frombytes(file.read_bytes())
-    return message
 
 
 def start_ros(with_profile: bool) -> Node:
@@ -110,7 +103,7 @@ def main() -> None:
     raw, common = [raw_image(rgb) for rgb in frames], (frames, detector, args.hertz)
     with private_domain():
         _first_node = start_ros(args.profile)  # keeps the DDS participant alive
-        measure("JPEG", "image_raw/compressed", [jpeg(file) for file in files], *common)
+        measure("JPEG", "image_raw/compressed", [jpeg_image(file.read_bytes()) for file in files], *common)
         measure("rgb8", "image_raw", raw, *common)
         measure("rgb8, best effort", "image_raw", raw, *common, ReliabilityPolicy.BEST_EFFORT)
 

@@ -16,6 +16,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from vision_msgs.msg import Detection2DArray, Detection3DArray
@@ -24,7 +25,14 @@ from ovow_bags.encoder import TF_STATIC, Encoder
 from ovow_bags.roots import open_dataset
 from ovow_perception import Detector
 from ovow_perception.frames.sources import read_image
-from ovow_perception.ros.client import DETECTOR_NODE, call, ros_arguments, spin_until, started
+from ovow_perception.ros.client import (
+    DETECTOR_NODE,
+    call,
+    parameter_change,
+    ros_arguments,
+    spin_until,
+    started,
+)
 from ovow_perception.ros.interfaces import TYPES
 from ovow_perception.ros.isolation import private_domain
 
@@ -76,7 +84,7 @@ def rate_of(detector, images, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=7)
     parser.add_argument("--priorities", default="/cam_front=1")
     args = parser.parse_args()
@@ -118,6 +126,14 @@ def main():
             figures["wait"].append(max(column(report, "wait_max_ms").max() for report in reports[4:]))
             figures["latency"].append(np.median(column(reports[-1], "latency_p50_ms")))
             figures["gap"].append(gap.value * 1e3)
+        start, unseen = time.monotonic(), f"car,pedestrian,crate {time.time_ns() % 10**6}"
+        reports.clear()
+        service = "/detector_node/set_parameters_atomically"
+        result = call(probe, SetParametersAtomically, service, parameter_change(classes=unseen)).result
+        took = time.monotonic() - start
+        spin_until(probe, lambda: False, 1.5)
+        slowest = max(column(report, "latency_p99_ms").max() for report in reports)
+        print(f"new text taken: {result.successful}, after {took:.1f} s; latency up to {slowest:.0f} ms")
         start = time.monotonic()
         node.send_signal(signal.SIGINT)
         print(f"Ctrl-C: status {node.wait()} after {time.monotonic() - start:.2f} s")

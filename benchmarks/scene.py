@@ -147,18 +147,20 @@ def with_peer(drive, name, results):
     settings |= {"lost_track_buffer": 45, "minimum_iou_threshold": 0.01}
     if name == "ByteTrack":
         settings["track_activation_threshold"] = 0
-    peers, strays = (
-        defaultdict(lambda: getattr(trackers, f"{name}Tracker")(**settings)),
-        itertools.count(-1, -1),
-    )
+    peers = defaultdict(lambda: getattr(trackers, f"{name}Tracker")(**settings))
+    numbers = defaultdict(itertools.count().__next__)
     for frame, found in zip(drive.frames, results, strict=True):
+        peer, track = peers[frame.camera], np.zeros(len(found), int)
         boxes = supervision.Detections(
             found.xyxy, confidence=found.score, data={"row": np.arange(len(found))}
         )
-        tracked, track = peers[frame.camera].update(boxes), np.fromiter(strays, int, len(found))
-        if len(tracked):
-            has_id = tracked.tracker_id >= 0
-            track[tracked.data["row"][has_id]] = tracked.tracker_id[has_id]
+        tracked = peer.update(boxes)
+        for row, given in zip(tracked.data.get("row", ()), tracked.tracker_id, strict=True):
+            # The peer withholds a new track's id, which would count against it.
+            own = [each for each in peer.tracks if each.tracker_id == given]
+            overlap = iou(found.xyxy[[row]], np.array([each.get_state_bbox() for each in own]))
+            track[row] = numbers[own[overlap.argmax()]]
+        assert len(tracked) == len(found)
         yield replace(found, track=track)
 
 
@@ -185,16 +187,35 @@ def alarms(drive, results):
     return {
         "true": int(unknown.true.sum()),
         "false": int(unknown.false.sum()),
-        "pedestrians": int((matches.found_by >= 0)[objects.label == drive.names.index("pedestrian")].sum()),
+        "true known": int(matches.true.sum() - unknown.true.sum()),
+        "false known": int(matches.false.sum() - unknown.false.sum()),
+        "pedestrians": int((matches.found_by >= 0)[np.char.find(objects.category, "pedestrian") >= 0].sum()),
         "people and cycles within 20 m": int(seen[people & near].sum()),
         "beyond": int(seen[people & ~near].sum()),
     }
 
 
-def false_alone(drive, true):
-    """The false unknowns that single frames give, with the threshold at which they find as many true ones."""
-    unknown = Matches(drive.frames, drive.boxes, drive.names).rankings[-1]
-    return int(unknown.false[: np.searchsorted(unknown.true.cumsum(), true)].sum())
+def false_at_equal_recall(drive, results):
+    """False unknowns with tracks, and from single frames with the threshold that finds as many true ones."""
+    counts = []
+    for each in results, drive.boxes:
+        matches = Matches(drive.frames, each, drive.names)
+        unknown = matches.boxes.label == len(drive.names)
+        true, false = matches.true[unknown], matches.false[unknown]
+        wanted = counts[0][0] if counts else true.sum()
+        end = np.searchsorted(true.cumsum(), wanted) if counts else None
+        stray = np.concatenate(
+            [
+                iou(found.xyxy, frame.xyxy).max(1, initial=0) < 0.15
+                for found, frame in zip(each, drive.frames, strict=True)
+            ]
+        )[np.argsort(matches.boxes.rank)][unknown]
+        counts.append((wanted, false[:end].sum(), (false & stray)[:end].sum()))
+    (true, tracked, tracked_stray), (_, alone, alone_stray) = counts
+    return (
+        f"{true} true unknowns cost {tracked} false ones with tracks and {alone} without; "
+        f"of those, {tracked_stray} and {alone_stray} touch no labelled object"
+    )
 
 
 def report(drive):
@@ -219,18 +240,16 @@ def report(drive):
     alone = drive.found(no_tracks=True)
     print(f"  flips between known and unknown: alone {flips(drive, alone)}, tracked {flips(drive, tracked)}")
     print(f"  alone   {alarms(drive, alone)}\n  tracked {alarms(drive, tracked)}")
-    for min_score in drive.min_score * np.array([1.25, 1, 0.75, 0.5]):
-        counts = alarms(drive, drive.found(min_score))
-        print(
-            f"  min_score {min_score:.3f}: {counts['true']} true unknowns cost {counts['false']} false ones "
-            f"with tracks, and {false_alone(drive, counts['true'])} without"
-        )
+    for min_score in drive.min_score * np.array([1.25, 1, 0.75]):
+        print(f"  min_score {min_score:.2f}: {false_at_equal_recall(drive, drive.found(min_score))}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
-    root, detector = parser.parse_args().root, Detector()
+    parser.add_argument("--classes", default="driving")
+    args = parser.parse_args()
+    root, detector = args.root, Detector(args.classes)
     print(detector.describe())
     for scene in open_dataset(root).select():
         report(Drive(root, scene, detector))

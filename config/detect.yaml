@@ -6,3 +6,6 @@
     # outputs: [/front]   # one namespace for each camera
     # classes: [car, truck, pedestrian]
     # min_score: 0.2
+    # priorities: [/cam_front=3]        # its share of the turns under load
+    # masks: [/cam_back=/path/body.png]  # white where the vehicle sees itself
+    # ground_z: -0.35                   # the road's height in base_link

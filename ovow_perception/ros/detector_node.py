@@ -1,6 +1,7 @@
 """Camera topics in; tracked, placed, known and unknown objects out."""
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -28,7 +29,7 @@ from .pipeline import Decoded, Pipeline
 from .reports import Reports
 from .running import leave, run, spinning, wait_for
 from .settings import LIVE, NodeOptions
-from .subscription import Subscription, deliver_at_once
+from .subscription import NOTICE_S, Subscription, deliver_at_once
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -65,21 +66,27 @@ class DetectorNode(LifecycleNode):
                 service.callback = partial(_refusing, service.callback)
 
     def serve(self) -> None:
-        if self._options.autostart:
-            self._load()  # here, a failure ends the process with its reason
-            self.trigger_configure()
-            self.trigger_activate()
-            self._look_around()
         try:
+            if self._options.autostart:
+                self._load()  # here, a failure ends the process with its reason
+                self.trigger_configure()
+                self.trigger_activate()
+                self._look_around()
             with spinning(self):
                 frames = [camera.frames for camera in self._cameras.values()]
                 pipeline = Pipeline(self._inbox, self._cameras, self._infer)
                 wait_for(partial(deliver_at_once, self, frames), pipeline.run)
         finally:
-            self.on_deactivate(None)
-            for camera in self._cameras.values():
-                camera.stop()
             self.destroy_node()
+
+    def destroy_node(self) -> None:
+        """Lets go of DDS, which then tells the other nodes and frees its shared memory."""
+        self.on_deactivate(None)
+        for camera in self._cameras.values():
+            camera.stop()
+        time.sleep(2 * NOTICE_S)
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()  # rclpy forgets it
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
         try:

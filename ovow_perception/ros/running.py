@@ -1,6 +1,7 @@
 """The life of a node's process."""
 
 import ctypes
+import gc
 import logging
 import os
 import signal
@@ -111,6 +112,7 @@ def wait_for(*loops: Callable[[], NoReturn]) -> None:
 
 def leave(status: int) -> NoReturn:
     """End the process without finalising Python, which would abort a thread that is inside C++ code."""
+    gc.collect()  # a node that failed to start still holds shared memory
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
