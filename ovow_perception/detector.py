@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from . import far
+from . import far, restoration
 from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError, OvowError
@@ -32,7 +32,7 @@ class Detector:
         self.backbone, self.classes = open_classes(options)
         self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device)
-        self.detail, self._min_score = options.detail, options.min_score
+        self.detail, self.restore, self._min_score = options.detail, options.restore, options.min_score
         self._blas = ThreadpoolController().select(user_api="blas")
         if not self.backbone.tuned:
             log.warning(
@@ -55,6 +55,7 @@ class Detector:
         """Two detectors with the same key find the same candidates."""
         backbone = self.backbone
         key = cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
+        key = key if self.restore == "never" else f"{key}-restored{restoration.REVISION}"
         return key if self.detail == "standard" else f"{key}-{self.detail}"
 
     def using(self, classes: ClassSet) -> "Detector":
@@ -75,7 +76,7 @@ class Detector:
     def describe(self) -> str:
         return (
             f"{self.backbone.weights} with {self.runtime.description}; method {self.classes.method}, "
-            f"detail {self.detail}, "
+            f"detail {self.detail}, {'restoring frames, ' if self.restore == 'auto' else ''}"
             f"{len(self.names)} known classes, min_score {self.min_score:g}"
         )
 
@@ -95,6 +96,9 @@ class Detector:
             frames, size = list(run), self.runtime.batch_size
             for start in range(0, len(frames), size):
                 batch = frames[start : start + size]
+                if self.restore == "auto":
+                    with self._blas.limit(limits=1):
+                        batch = list(map(restoration.restored, batch))
                 found = self._look(batch)
                 yield from self._look_closer(batch, found) if self.detail == "far" else found
 

@@ -31,6 +31,7 @@ class Options:
     device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
     method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
     detail: str = _option("standard", "far takes a second look for small objects", ["standard", "far"])
+    restore: str = _option("never", "auto mends noisy, dark, veiled and blurred frames", ["never", "auto"])
     min_score: float | None = _option(
         None, "lowest confidence reported; 0 gives the top 100 (default: the method's own)", kind=float
     )
