@@ -8,13 +8,22 @@ from ..openworld.mscal import Mscal
 from .lesson import Lesson
 from .owel import match
 
-KEPT = 0.9
+KEPT = 0.85
 """The share of correct detections that must stay known."""
 NORMALISING_FRAMES = 100
+LEAST_OBJECTS = 10
+"""A module that saw fewer would reject most of its own class."""
 
 
 def calibrated(modules: Mscal, vectors: np.ndarray, training: Lesson, held_out: Lesson) -> Mscal | None:
     """The modules with the threshold folded in, or None where too few objects were held out to set one."""
+    taught = [label for frame in training.frames for label in training.taught(frame)]
+    common = np.bincount(taught, minlength=training.count) >= LEAST_OBJECTS
+    if not common.any():
+        return None
+    arrays = modules.weight, modules.bias, modules.anchor, modules.offset
+    modules = Mscal(modules.classes[common], *(array[:, common] for array in arrays))
+
     # The loss is a softmax, blind to a constant in each class's scores, while S compares across classes.
     # Less its log partition, each score is a log likelihood ratio, and they can be compared.
     sample = training.sample(NORMALISING_FRAMES).frames
@@ -24,7 +33,9 @@ def calibrated(modules: Mscal, vectors: np.ndarray, training: Lesson, held_out: 
     scores: list[float] = []
     for example in held_out:
         found = example.candidates
-        scores.extend(modules.affinity(found[np.nonzero(match(example, found.logits(vectors)))[0]]).max(1))
+        scores.extend(
+            modules.affinity(found[np.nonzero(match(example, found.logits(vectors)) & common)[0]]).max(1)
+        )
     # A new object scores below the r-th lowest of n with probability r / (n + 1).
     rank = int((1 - KEPT) * (len(scores) + 1) + 1e-9)
     return replace(modules, offset=modules.offset - np.sort(scores)[rank - 1]) if rank else None

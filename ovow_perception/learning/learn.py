@@ -100,5 +100,5 @@ def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.
     classes = replace(classes, known=_with_rows(classes.known, rows, owel.vectors().numpy()))
     if mscal := calibrated(modules.fold(rows), classes.known[rows], training, held_out):
         return replace(classes, mscal=(*classes.mscal, mscal))
-    log.warning("Too few objects to calibrate MSCAL on, so it is left out: that takes about 50")
+    log.warning("Too few objects to calibrate MSCAL on, so it is left out: that takes about 30")
     return classes
