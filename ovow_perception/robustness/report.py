@@ -56,7 +56,7 @@ def render(
 def _family_charts(rows: Rows) -> list[list[Chart]]:
     run = {row["corruption"] for row in rows}
     return [
-        _charts(family.title(), {name: _only(rows, name) for name in names if name in run})
+        _charts(family.title(), {name.replace("_", " "): _only(rows, name) for name in names if name in run})
         for family, names in FAMILIES.items()
         if run & {*names}
     ]
