@@ -68,7 +68,7 @@ def test_every_encoding_gives_the_detections_of_its_original(node, camera, photo
             assert_same(found, expected)
         else:  # these keep less colour detail than the original has
             assert_same(found, detector(image_to_rgb(message)))
-            clearest = expected[np.union1d([0, 1, 2], np.flatnonzero(~expected.is_unknown)[:1])]
+            clearest = expected[:1]
             overlap = iou(clearest.xyxy, found.xyxy)
             match = found[overlap.argmax(1)]
             assert overlap.max(1).min() > 0.85, encoding

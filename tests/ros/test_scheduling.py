@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import numpy as np
@@ -49,16 +50,24 @@ def test_decoding_overlaps_inference_and_a_slow_inference_starts_no_old_frame():
     def infer(job):
         begun.put(job.rgb)
         finish.acquire()
+        if job.rgb == "third":
+            raise SystemExit
 
-    threading.Thread(target=Pipeline(inbox, {"a": camera}, infer).run, daemon=True).start()
-    inbox.put("a", Frame("first", 0, 0))
-    assert begun.get(timeout=60) == decoded.get() == "first"
-    inbox.put("a", Frame("second", 0, 0))
-    assert decoded.get(timeout=60) == "second"
-    inbox.put("a", Frame("third", 0, 0))
-    finish.release()
-    assert begun.get(timeout=60) == "third"
-    assert camera.health.counts["dropped"] == 1
+    running = ThreadPoolExecutor(1).submit(Pipeline(inbox, {"a": camera}, infer).run)
+    try:
+        inbox.put("a", Frame("first", 0, 0))
+        assert begun.get(timeout=60) == decoded.get() == "first"
+        inbox.put("a", Frame("second", 0, 0))
+        assert decoded.get(timeout=60) == "second"
+        inbox.put("a", Frame("third", 0, 0))
+        finish.release()
+        assert begun.get(timeout=60) == "third"
+        assert camera.health.counts["dropped"] == 1
+    finally:  # Python waits for the pipeline's threads when it exits
+        finish.release(9)
+        while not wait([running], 0.05).done:
+            inbox.put("a", Frame("third", 0, 0))
+        inbox.put("a", Frame("last", 0, 0))
 
 
 class Camera:
