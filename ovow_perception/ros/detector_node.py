@@ -27,7 +27,7 @@ from .inbox import Inbox
 from .parameters import changed, declare
 from .pipeline import Decoded, Pipeline
 from .reports import Reports
-from .running import leave, run, spinning, wait_for
+from .running import leave, return_freed_memory, run, spinning, wait_for
 from .settings import LIVE, NodeOptions
 from .subscription import NOTICE_S, Subscription, deliver_at_once
 
@@ -141,6 +141,7 @@ class DetectorNode(LifecycleNode):
             self._options, self._inbox.shares, self._rig.masks = options, shares, masks
             if detector and names & {"classes", "min_score"}:
                 self._use(detector, options)
+        return_freed_memory()
         return SetParametersResult(successful=True)
 
     def _look_around(self) -> None:

@@ -118,12 +118,19 @@ def leave(status: int) -> NoReturn:
     os._exit(status)
 
 
+def return_freed_memory() -> None:
+    """After rare work, whose buffers the frames have no use for."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _keep_freed_memory() -> None:
     """glibc returns each frame's buffers to the kernel, and faulting them in again costs milliseconds."""
     if sys.platform == "linux":
-        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt, trim_threshold, mmap_threshold, arena_max = ctypes.CDLL(None).mallopt, -1, -3, -8
         mallopt(trim_threshold, 256 << 20)
         mallopt(mmap_threshold, 32 << 20)
+        mallopt(arena_max, 1)  # or each service call's thread would keep megabytes of its own
 
 
 def _interrupt(*_: Any) -> None:

@@ -1,6 +1,7 @@
 """Runs the node through class changes, cameras that come and go, changes of resolution and 5% broken frames.
 
 Usage: python tests/ros/soak.py --minutes 30. The test suite runs it for one minute.
+The warm-up is the first half, or five minutes if that is less.
 """
 
 import argparse
@@ -40,7 +41,6 @@ CAMERAS = {"a": "/soak/a/image", "b": "/soak/b/image/compressed", "c": "/soak/c/
 SIZES = [(640, 100), (480, 100), (800, 200), (320, 40)]
 """The network's cost follows a frame's aspect ratio, so strips give the most frames for the least work."""
 CLASSES = ["driving", "motorcycle,bench", "car,truck,pedestrian", "car,unknown"]
-WARM_UP = 1 / 3
 
 
 class Feed:
@@ -132,7 +132,8 @@ def soak(seconds, hertz):
         process.send_signal(signal.SIGINT)
         status = process.wait(60)
     node.destroy_node()
-    early = median(mb for share, mb in memory if WARM_UP - 0.1 < share < WARM_UP)
+    warm_up = min(0.5, 300 / seconds)
+    early = median(mb for share, mb in memory if warm_up - 0.1 < share < warm_up)
     late = median(mb for share, mb in memory if share > 0.9)
     totals = dict.fromkeys(["received", "processed", "dropped", "bad", "failed"], 0)
     for item in (item for camera in latest for item in camera.values if item.key in totals):
