@@ -17,13 +17,13 @@ from .box_style import fit_style
 from .calibration import calibrated
 from .lesson import Lesson
 from .mscal import MscalModules
-from .owel import Owel
+from .owel import Owel, tempered
 from .probe import fit_probe, guessed_objects
 from .training import train
 
 log = logging.getLogger(__name__)
 SAMPLE = 2000
-"""Frames for the probe and the box style, which have few parameters."""
+"""Frames for the steps that have few parameters, such as the probe and the box style."""
 LEAST_PROBE_FRAMES = 30
 
 
@@ -97,7 +97,8 @@ def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.
     modules = MscalModules(len(rows), levels, width, random, owel.positives)
     train([owel, modules], training, random)
 
-    classes = replace(classes, known=_with_rows(classes.known, rows, owel.vectors().numpy()))
+    vectors = tempered(classes.known[rows], owel.vectors().numpy(), classes.w_0, training.sample(SAMPLE))
+    classes = replace(classes, known=_with_rows(classes.known, rows, vectors))
     if mscal := calibrated(modules.fold(rows), classes.known[rows], training, held_out):
         return replace(classes, mscal=(*classes.mscal, mscal))
     log.warning("Too few objects to calibrate MSCAL on, so it is left out: that takes about 30")

@@ -6,10 +6,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from .lesson import POSITIVE_IOU, Example
+from ..openworld.class_set import unit
+from .lesson import POSITIVE_IOU, Example, Lesson
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.3, 2
 IOU_WEIGHT = 4
+PROMPT_OBJECTS = 25
+"""A prompt that finds all of its class's objects is worth this many labelled ones."""
 
 
 class Owel(torch.nn.Module):
@@ -50,6 +53,24 @@ def match(example: Example, logits: np.ndarray) -> np.ndarray:
     matched = np.zeros(logits.shape, bool)
     matched[merit.argmax(0)[found], example.label[found]] = True
     return matched
+
+
+def tempered(prompts: np.ndarray, tuned: np.ndarray, w_0: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """A few boxes teach less than a prompt that works, so a rare class keeps close to a good prompt.
+
+    A prompt finds an object if it describes it better than "object" does.
+    """
+    objects, found = np.zeros(lesson.count, np.float32), np.zeros(lesson.count, np.float32)
+    for example in lesson:
+        on = example.overlap > POSITIVE_IOU
+        logits = example.candidates.logits(np.vstack([prompts, w_0]))
+        own, generic = (
+            np.where(on, column, -np.inf).max(0) for column in (logits[:, example.label], logits[:, -1:])
+        )
+        np.add.at(objects, example.label, on.max(0))
+        np.add.at(found, example.label, own > generic)
+    trust = (found / np.maximum(objects, 1) + (objects == 0)) * PROMPT_OBJECTS / (objects + PROMPT_OBJECTS)
+    return unit(tuned + trust[:, None] * (prompts - tuned)).astype(np.float32)
 
 
 def focal(logits: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
