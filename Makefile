@@ -2,6 +2,7 @@
 #                            INPUT=<nuScenes root> converts a scene, replays it and detects
 # make test                  every check and test
 # make yolo-world            add ultralytics (AGPL) for the YOLO-World backbone
+# make gpu-check             the GPU's tests and speed table; installs nothing, and fails without a GPU
 # make install               only set up .venv; the other two do that themselves
 
 BIN := .venv/bin
@@ -11,7 +12,7 @@ TOOLS := .venv/.tools
 # --no-deps, because ultralytics asks for an OpenCV that would overwrite the headless one.
 YOLO_WORLD := $(BIN)/python -m pip install --no-deps -r requirements/yolo-world.txt
 
-.PHONY: yolo-world demo install test
+.PHONY: gpu-check yolo-world demo install test
 
 demo: export OVOW_DEMO_INPUT := $(value INPUT)
 demo: $(INSTALLED)
@@ -21,6 +22,9 @@ install: $(INSTALLED)
 
 yolo-world: $(INSTALLED)
 	$(YOLO_WORLD)
+
+gpu-check:
+	$(or $(PYTHON),$(wildcard $(BIN)/python),python3) tests/backbones/gpu_check.py
 
 # A sourced ROS brings pytest plugins that were written for an older pytest.
 test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1

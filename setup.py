@@ -36,6 +36,7 @@ setup(
         "jinja2",
         "msgspec>=0.18",
         "numpy>=1.24",
+        "onnx",
         "opencv-python-headless>=4.8",
         "openvino>=2026.0",
         "pillow>=10.1",

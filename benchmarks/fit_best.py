@@ -161,7 +161,7 @@ def descend(rows, cues, weights):
 
     def loss():
         optimiser.zero_grad()
-        known, unknown = log_odds(rows, current(), torch)
+        known, unknown = log_odds(rows, current())
         entropy = torch.nn.functional.cross_entropy(
             torch.stack([0 * known, known, unknown], 1), rows["kind"].long(), reduction="none"
         )

@@ -1,20 +1,21 @@
 """Geometry of (N, 4) xyxy boxes."""
 
-import numpy as np
+from .arrays import Array, at_least, library
 
 
-def area(xyxy: np.ndarray) -> np.ndarray:
+def area(xyxy: Array) -> Array:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 
 
-def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def intersection(a: Array, b: Array) -> Array:
     """(len(a), len(b)) shared areas."""
-    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
-    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
-    return np.maximum(width, 0) * np.maximum(height, 0)
+    xp = library(a)
+    width = xp.minimum(a[:, None, 2], b[:, 2]) - xp.maximum(a[:, None, 0], b[:, 0])
+    height = xp.minimum(a[:, None, 3], b[:, 3]) - xp.maximum(a[:, None, 1], b[:, 1])
+    return at_least(width, 0) * at_least(height, 0)
 
 
-def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def iou(a: Array, b: Array) -> Array:
     """(len(a), len(b)) intersection over union."""
     shared = intersection(a, b)
-    return shared / np.maximum(area(a)[:, None] + area(b) - shared, 1e-12)
+    return shared / at_least(area(a)[:, None] + area(b) - shared, 1e-12)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import like
+
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """N boxes as parallel arrays."""
+    """N boxes as parallel arrays. Only inside the GPU path are they tensors."""
 
     xyxy: np.ndarray
     """(N, 4) in the frame's pixels."""
@@ -26,7 +28,9 @@ class Candidates:
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         """(N, K) how well each box matches each of K unit class vectors."""
-        return (self.embeddings @ vectors.T + self.shift[:, None]) * self.scale[:, None]
+        return (self.embeddings @ like(self.embeddings, vectors).T + self.shift[:, None]) * self.scale[
+            :, None
+        ]
 
     def __len__(self) -> int:
         return len(self.xyxy)

@@ -1,15 +1,16 @@
 """The public detector: a backbone, a class set and the open-world head."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, overload
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from . import far, restoration
+from . import far
+from .arrays import Array, is_tensor, on_host
 from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError, OvowError
@@ -19,7 +20,7 @@ from .openworld.class_list import ClassList
 from .openworld.class_set import ClassSet, extended
 from .openworld.opening import hidden_names, open_classes
 from .options import Options
-from .runtimes import open_runtime
+from .runtimes import open_runtime, path_of
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +32,9 @@ class Detector:
         options = Options.of(classes=classes, **keywords)
         self.backbone, self.classes = open_classes(options)
         self._hidden = hidden_names(options)
-        self.runtime = open_runtime(self.backbone, options.runtime, options.device)
+        self.runtime = open_runtime(self.backbone, options.runtime, options.device, options.batch_size)
+        self.on_device = path_of(self.runtime)
         self.detail, self.restore, self._min_score = options.detail, options.restore, options.min_score
-        self._blas = ThreadpoolController().select(user_api="blas")
         if not self.backbone.tuned:
             log.warning(
                 "ovow was not tuned on %s, which has no method best: using %s with min_score %g",
@@ -55,7 +56,10 @@ class Detector:
         """Two detectors with the same key find the same candidates."""
         backbone = self.backbone
         key = cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
-        key = key if self.restore == "never" else f"{key}-restored{restoration.REVISION}"
+        if self.restore != "never":
+            from .restoration import REVISION
+
+            key = f"{key}-restored{REVISION}"
         return key if self.detail == "standard" else f"{key}-{self.detail}"
 
     def using(self, classes: ClassSet) -> "Detector":
@@ -78,6 +82,7 @@ class Detector:
             f"{self.backbone.weights} with {self.runtime.description}; method {self.classes.method}, "
             f"detail {self.detail}, {'restoring frames, ' if self.restore == 'auto' else ''}"
             f"{len(self.names)} known classes, min_score {self.min_score:g}"
+            + (f"; that runtime because {self.runtime.reason}" if self.runtime.reason else "")
         )
 
     @overload
@@ -85,48 +90,76 @@ class Detector:
     @overload
     def __call__(self, images: Sequence[np.ndarray]) -> list[Detections]: ...
     def __call__(self, images: np.ndarray | Sequence[np.ndarray]) -> Detections | list[Detections]:
-        """Detect in one (H, W, 3) uint8 frame, or in each of a list. Sizes may differ."""
+        """Detect in one (H, W, 3) uint8 frame, or in each of a list. Sizes may differ. Tensors will do."""
         if not isinstance(images, list | tuple):
-            return self([np.asarray(images)])[0]
-        return [self.head(candidates) for candidates in self.candidates(images)]
+            return self([_checked(images)])[0]
+        return [finish(self.min_score) for finish in self.begin(images)]
 
-    def candidates(self, images: Sequence[np.ndarray]) -> Iterator[Candidates]:
+    def begin(self, images: Sequence[Array]) -> Iterator[Callable[[float], Detections]]:
+        """Runs the network. For each frame it gives the rest of the work, as a function of `min_score`."""
+        if self.on_device and self.detail == "standard":
+            for batch in self._batches(images):
+                yield from self.on_device.begin(self.backbone, self.classes, batch)
+        else:
+            yield from (partial(self.head, candidates) for candidates in self.candidates(images))
+
+    def candidates(self, images: Sequence[Array]) -> Iterator[Candidates]:
         """The backbone's half of a call, which depends on no more of the classes than `backbone.prompts`."""
-        for _, run in groupby(map(_checked, images), np.shape):
+        for batch in self._batches(images):
+            found = self._look(batch)
+            yield from self._look_closer(batch, found) if self.detail == "far" else found
+
+    def _batches(self, images: Sequence[Array]) -> Iterator[list[Array]]:
+        for _, run in groupby(map(_checked, images), lambda frame: tuple(frame.shape)):
             frames, size = list(run), self.runtime.batch_size
             for start in range(0, len(frames), size):
                 batch = frames[start : start + size]
-                if self.restore == "auto":
-                    with self._blas.limit(limits=1):
-                        batch = list(map(restoration.restored, batch))
-                found = self._look(batch)
-                yield from self._look_closer(batch, found) if self.detail == "far" else found
+                yield _restored(batch) if self.restore == "auto" else batch
 
-    def _look(self, frames: Sequence[np.ndarray]) -> list[Candidates]:
+    def _look(self, frames: Sequence[Array]) -> list[Candidates]:
         """One batch of frames of one size."""
-        outputs = self.runtime(np.stack([self.backbone.prepare(f) for f in frames]), *self.backbone.guide)
+        if self.on_device:
+            outputs = self.on_device.outputs(self.backbone, frames)
+        else:
+            pixels = np.stack([self.backbone.prepare(on_host(frame)) for frame in frames])
+            outputs = self.runtime(pixels, *self.backbone.guide)
         if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
             raise OvowError(f"{self.runtime.description} gave NaN for a frame")
         height, width = frames[0].shape[:2]
         return [self.backbone.candidates(share, width, height) for share in zip(*outputs, strict=True)]
 
-    def _look_closer(self, frames: Sequence[np.ndarray], found: list[Candidates]) -> list[Candidates]:
+    def _look_closer(self, frames: Sequence[Array], found: list[Candidates]) -> list[Candidates]:
         height, width = frames[0].shape[:2]
         if min(width, height) < far.SMALLEST_FRAME:
             return found
-        with self._blas.limit(limits=1):
+        with _blas().limit(limits=1):
             bands = [far.Band.of(whole, self.classes.w_0, width, height) for whole in found]
         close = self._look([band.picture(frame) for band, frame in zip(bands, frames, strict=True)])
         return [band.merged(*pair) for band, *pair in zip(bands, found, close, strict=True)]
 
     def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:
         # BLAS workers keep spinning after a product, on the cores that the next frame needs.
-        with self._blas.limit(limits=1):
+        with _blas().limit(limits=1):
             return head.detect(candidates, self.classes, self.min_score if min_score is None else min_score)
 
 
-def _checked(frame: Any) -> np.ndarray:
-    image = np.asarray(frame)
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise FrameError(f"a frame must be an RGB uint8 array (H, W, 3), not {image.dtype} {image.shape}")
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController  # the GPU path does without it
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _restored(frames: Sequence[Array]) -> list[np.ndarray]:
+    from .restoration import restored  # the GPU path does without OpenCV
+
+    with _blas().limit(limits=1):
+        return [restored(on_host(frame)) for frame in frames]
+
+
+def _checked(frame: Any) -> Array:
+    image = frame if is_tensor(frame) else np.asarray(frame)
+    shape = tuple(image.shape)
+    if str(image.dtype).removeprefix("torch.") != "uint8" or shape[2:] != (3,) or 0 in shape:
+        raise FrameError(f"a frame must be an RGB uint8 array (H, W, 3), not {image.dtype} {shape}")
     return image

@@ -51,6 +51,15 @@ def _gpu() -> Iterator[Finding]:
         )
     for index in range(torch.cuda.device_count()):
         yield Finding("ok", "GPU", f"cuda:{index} {torch.cuda.get_device_name(index)}")
+    for module, use in (
+        ("tensorrt", "the runtime tensorrt"),
+        ("onnx", "`ovow export`"),
+        ("torchvision", "gpu_jpeg"),
+    ):
+        if util.find_spec(module):
+            yield Finding("ok", module, "found")
+        else:
+            yield Finding("note", module, f"not found, and {use} needs it: see docs/gpu.md")
 
 
 def _weights() -> Iterator[Finding]:

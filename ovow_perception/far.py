@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import Array, library
 from .candidates import Candidates
 
 STRIP_WIDTH = 0.5375
@@ -37,9 +38,9 @@ class Band:
             width,
         )
 
-    def picture(self, image: np.ndarray) -> np.ndarray:
+    def picture(self, image: Array) -> Array:
         rows = image[self.top : self.top + self.height]
-        return np.vstack([rows[:, : self.strip_width], rows[:, -self.strip_width :]])
+        return library(image).vstack([rows[:, : self.strip_width], rows[:, -self.strip_width :]])
 
     def merged(self, whole: Candidates, close: Candidates) -> Candidates:
         """`whole`, and those of the picture's candidates that no cut runs through, in the frame's pixels."""

@@ -27,8 +27,9 @@ class Options:
         None, "the frozen network (default: owlvit)", ["owlvit", "owlv2", "yolo-world", "grounding-dino"]
     )
     weights: str | None = _option(None, "a hub name, a folder or a .pt file (default: the backbone's own)")
-    runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino"])
+    runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino", "tensorrt"])
     device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
+    batch_size: int | None = _option(None, "most frames run at once (default: 8 on a GPU, else 1)", kind=int)
     method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
     detail: str = _option("standard", "far takes a second look for small objects", ["standard", "far"])
     restore: str = _option("never", "auto mends noisy, dark, veiled and blurred frames", ["never", "auto"])
@@ -49,6 +50,8 @@ class Options:
             self.device = str(self.device).strip().lower()
             if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
                 raise OvowError(f"device must be cpu, cuda or cuda:N, not {self.device!r}")
+        if self.batch_size is not None and self.batch_size not in range(1, 65):
+            raise OvowError(f"batch_size must be a whole number from 1 to 64, not {self.batch_size!r}")
         if self.min_score is not None and not (isinstance(self.min_score, Real) and 0 <= self.min_score <= 1):
             raise OvowError(f"min_score must be a number from 0 to 1, not {self.min_score!r}")
 

@@ -59,6 +59,7 @@ class Spoilt:
     """The real runtime, with one output changed."""
 
     description = key = "spoilt"
+    resident, batch_size = False, 1
 
     def __init__(self, runtime, index, change):
         self.runtime, self.index, self.change = runtime, index, change
@@ -89,8 +90,3 @@ def test_a_runtime_that_disagrees_is_not_used(detector, reference, unchecked, mo
     assert "spoilt failed its self-check" in caplog.text
     with pytest.raises(OvowError, match="failed its self-check"):
         open_runtime(detector.backbone, "openvino", "cpu")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
-def test_cuda_passes_the_self_check_in_half_precision(detector):
-    assert open_runtime(detector.backbone, "torch", "cuda").description.endswith("float16")

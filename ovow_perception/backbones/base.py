@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..arrays import Array
 from ..candidates import Candidates
 
 if TYPE_CHECKING:
@@ -28,10 +29,14 @@ class Backbone(ABC):
     """Raised whenever `prepare`, `graph` or `candidates` changes its result, which retires the caches."""
     threshold: float
     """The lowest score that the network's own library reports by default."""
+    outputs: tuple[str, ...]
+    """The names of the graph's outputs."""
     tuned = False
     """Whether ovow's method `best` and its operating points were tuned on this network."""
     templates: Sequence[str] | None = None
     """The sentences that the network needs around a phrase, if ovow's own will not do."""
+    longest_guide = 0
+    """The most rows that `guide` may have under TensorRT, which must know beforehand."""
     prompts: tuple[str, ...] = ()
     """The phrases that the candidates depend on: none, unless the network mixes text into the image."""
     guide: tuple[np.ndarray, ...] = ()
@@ -50,9 +55,16 @@ class Backbone(ABC):
         """An RGB frame at the size that the graph takes, still uint8."""
 
     @abstractmethod
+    def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
+        """What `prepare` gives, to within rounding, for (B, H, W, 3) frames on any device."""
+
+    @abstractmethod
     def graph(self) -> "torch.nn.Module":
         """A new fp32 module from (B, H, W, 3) prepared frames and `guide` to a tuple of (B, ...) tensors."""
 
     @abstractmethod
-    def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
-        """One frame's share of the graph's outputs, for a frame that had this size before `prepare`."""
+    def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
+        """One frame's share of the graph's outputs, for a frame that had this size before `prepare`.
+
+        It runs on numpy and on torch, under the rules in `arrays`.
+        """

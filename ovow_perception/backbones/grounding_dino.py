@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from ..arrays import Array, cast, highest, library, like
 from ..candidates import Candidates
 from ..errors import OvowError
 from ..files import atomic, cache_dir, cache_key
@@ -30,6 +31,7 @@ class GroundingDino(Backbone):
     name = "grounding-dino"
     revision = 1
     threshold = 0.25
+    outputs = ("boxes", "queries", "token_logits", "index")
     templates = BARE
     owner: np.ndarray
     """(T,) the prompt of each token."""
@@ -41,6 +43,7 @@ class GroundingDino(Backbone):
         self.weights = weights
         self.folder = locate(weights, FILES)
         self.max_tokens = read_config(self.folder / "config.json", self.name).get("max_text_len", 256)
+        self.longest_guide = self.max_tokens
         size = read_config(self.folder / "preprocessor_config.json").get("size", {})
         self.edges = size.get("shortest_edge", 800), size.get("longest_edge", 1333)
         self.identity = cache_key(fingerprint(self.folder / "model.safetensors"), self.edges)
@@ -104,24 +107,32 @@ class GroundingDino(Backbone):
         size = self._size(image.shape[1], image.shape[0])
         return np.array(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
 
+    def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
+        from .graphs.resizing import pixels, planes, resized
+
+        size = self._size(frames.shape[2], frames.shape[1])
+        return pixels(resized(planes(frames), size, "bilinear", antialias=True))
+
     def graph(self) -> "torch.nn.Module":
         from .graphs.dino import DinoGraph
 
         return DinoGraph(self._network())
 
-    def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
+    def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
         boxes, queries, token_logits, index = outputs
         across, down = self._size(width, height)
         cells, _ = grid_cells(index, [(-(-down // stride), -(-across // stride)) for stride in STRIDES])
-        size = np.array([width, height] * 2, np.float32)
+        xp, size = library(index), like(index, np.array([width, height] * 2, np.float32))
         centre, half = boxes[:, :2], boxes[:, 2:] / 2
-        xyxy = np.hstack([centre - half, centre + half]).clip(0, 1) * size
-        logits = np.stack([token_logits[:, self.owner == k].max(1) for k in range(len(self.prompts))], 1)
+        xyxy = xp.hstack([centre - half, centre + half]).clip(0, 1) * size
+        tokens = (np.flatnonzero(self.owner == k) for k in range(len(self.prompts)))  # each is a run
+        logits = xp.stack([highest(token_logits[:, run[0] : run[-1] + 1]) for run in tokens], 1)
         # The network moves the text towards each image, but a class vector must stay put. So each query is
         # moved instead, by the least that gives every prompt's fixed vector the network's own logit.
-        moved = queries + (logits - NO_MATCH - queries @ self.vectors.T) @ self.inverse
-        scale = np.linalg.norm(moved, axis=1).astype(np.float32)
-        embeddings, level = (moved / scale[:, None]).astype(np.float32), np.zeros(len(xyxy), np.uint8)
+        fixed = cast(queries, "float64") @ like(index, self.vectors).T
+        moved = queries + (logits - NO_MATCH - fixed) @ like(index, self.inverse)
+        scale = cast(xp.linalg.norm(moved, axis=1), "float32")
+        embeddings, level = cast(moved / scale[:, None], "float32"), xp.zeros_like(index, dtype=xp.uint8)
         return Candidates(xyxy, embeddings, scale, NO_MATCH / scale, queries, level, cells * size)
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from ..arrays import Array, like
 from ..candidates import Candidates
-from .locations import grid_cells
+from .locations import grid_cells, inside
 from .owlvit import FILES, OwlVit, corners
 from .weights import downloaded
 
@@ -21,31 +22,47 @@ DEFAULT_WEIGHTS = "google/owlv2-base-patch16-ensemble"
 class Owlv2(OwlVit):
     name = "owlv2"
     revision = 1
+    outputs = (*OwlVit.outputs, "index")
     architecture = "Owlv2ForObjectDetection"
     default_patch = 16
 
-    def prepare(self, image: np.ndarray) -> np.ndarray:
-        side, longest = self.side * self.patch, max(image.shape[:2])
+    def _plan(self, height: int, width: int) -> tuple[int, float, int, int]:
+        """The square's side, the frame's pixels to one of its own, and the black to add below and beside."""
+        side, longest = self.side * self.patch, max(height, width)
         factor = longest / side
         # Of the black padding, only the strip that the blur and the resizing can reach.
-        below, beside = (min(longest - length, math.ceil(4 * factor) + 1) for length in image.shape[:2])
+        below, beside = (min(longest - length, math.ceil(4 * factor) + 1) for length in (height, width))
+        return side, factor, below, beside
+
+    def prepare(self, image: np.ndarray) -> np.ndarray:
+        side, factor, below, beside = self._plan(*image.shape[:2])
         image = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT)
         if (sigma := (factor - 1) / 2) > 0:
             image = cv2.GaussianBlur(image, [2 * math.ceil(3 * sigma) + 1] * 2, sigma)
         image = cv2.resize(image, None, fx=1 / factor, fy=1 / factor)
         return np.pad(image, [(0, side - image.shape[0]), (0, side - image.shape[1]), (0, 0)])
 
+    def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
+        from .graphs.resizing import blurred, padded, pixels, planes, scaled
+
+        side, factor, below, beside = self._plan(*frames.shape[1:3])
+        x = padded(planes(frames), (0, beside, 0, below))
+        if (sigma := (factor - 1) / 2) > 0:
+            x = blurred(x, sigma)
+        x = scaled(x, 1 / factor)
+        return pixels(padded(x, (0, side - x.shape[3], 0, side - x.shape[2])))
+
     def graph(self) -> "torch.nn.Module":
         from .graphs.owl import Owlv2Graph
 
         return Owlv2Graph(self._network(), self.side, self.patch)
 
-    def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
+    def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
         offsets, embeddings, scale, shift, features, index = outputs
         longest = max(width, height)
-        xyxy = corners(offsets, self.box_bias.reshape(-1, 4)[index]) * longest
+        xyxy = corners(offsets, like(index, self.box_bias.reshape(-1, 4))[index]) * longest
         cells, level = grid_cells(index, [(self.side, self.side)])
-        xyxy = xyxy.clip(0, [width, height] * 2).astype(np.float32)
+        xyxy = inside(xyxy, width, height)
         return Candidates(xyxy, embeddings, scale, shift, features, level, cells * longest)
 
 

@@ -9,9 +9,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 
+from ..arrays import Array, cast, library, like
 from ..candidates import Candidates
 from .base import Backbone
 from .pretrained import embed_with_clip, load_network, read_config
@@ -29,6 +29,7 @@ class OwlVit(Backbone):
     name = "owlvit"
     revision = 1
     threshold = 0.1
+    outputs: tuple[str, ...] = ("box_offsets", "embeddings", "scale", "shift", "features")
     architecture = "OwlViTForObjectDetection"
     default_patch = 32
 
@@ -55,31 +56,43 @@ class OwlVit(Backbone):
         return [math.ceil(self.side * length / max(width, height)) for length in (width, height)]
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
+        import cv2  # the GPU path does without it
+
         size = [count * self.patch for count in self._grid(image.shape[1], image.shape[0])]
         # Halving is OpenCV's fast way to shrink without aliasing.
         while max(image.shape[:2]) >= 2 * max(size) and min(image.shape[:2]) >= 2:
             image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
 
+    def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
+        from .graphs.resizing import halved, pixels, planes, resized
+
+        size = [count * self.patch for count in self._grid(frames.shape[2], frames.shape[1])]
+        x = planes(frames)
+        while max(x.shape[2:]) >= 2 * max(size) and min(x.shape[2:]) >= 2:
+            x = halved(x)
+        return pixels(resized(x, size, "bicubic"))
+
     def graph(self) -> "torch.nn.Module":
         from .graphs.owl import OwlGraph
 
         return OwlGraph(self._network(), self.side, self.patch)
 
-    def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
+    def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
         offsets, embeddings, scale, shift, features = outputs
         columns, rows = self._grid(width, height)
-        xyxy = corners(offsets, self.box_bias[:rows, :columns].reshape(-1, 4))
-        xyxy = xyxy * self.side / ([columns, rows] * 2)
-        xyxy = (xyxy.clip(0, 1) * ([width, height] * 2)).astype(np.float32)
-        return Candidates(xyxy, embeddings, scale, shift, features, np.zeros(len(xyxy), np.uint8))
+        xyxy = corners(offsets, like(offsets, self.box_bias[:rows, :columns].reshape(-1, 4)))
+        xyxy = xyxy * self.side / like(xyxy, [columns, rows] * 2)
+        xyxy = cast(xyxy.clip(0, 1) * like(xyxy, [width, height] * 2), "float32")
+        return Candidates(xyxy, embeddings, scale, shift, features, like(xyxy, np.zeros(len(xyxy), np.uint8)))
 
 
-def corners(offsets: np.ndarray, bias: np.ndarray) -> np.ndarray:
+def corners(offsets: Array, bias: Array) -> Array:
     """Boxes are finished outside the graph, because a 16-bit float cannot place one to the pixel."""
-    boxes = 1 / (1 + np.exp(-offsets - bias))
+    xp = library(offsets)
+    boxes = 1 / (1 + xp.exp(-offsets - bias))
     centre, half = boxes[:, :2], boxes[:, 2:] / 2
-    return np.hstack([centre - half, centre + half])
+    return xp.hstack([centre - half, centre + half])
 
 
 def present() -> bool:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from ..arrays import Array, cast, library, like
 from ..candidates import Candidates
 from ..errors import OvowError
 from ..files import cache_dir
 from .base import BARE, Backbone
-from .locations import grid_cells
+from .locations import grid_cells, inside
 from .pretrained import embed_with_clip, load_network, read_config
 from .text_cache import embed
 from .weights import download_file, downloaded, fingerprint, locate
@@ -36,7 +37,9 @@ class YoloWorld(Backbone):
     name = "yolo-world"
     revision = 1
     threshold = 0.25
+    outputs = ("sides", "embeddings", "scale", "shift", "features", "index")
     templates = BARE
+    longest_guide = 256
 
     def __init__(self, weights: str) -> None:
         self.weights = weights
@@ -64,21 +67,30 @@ class YoloWorld(Backbone):
         image = cv2.resize(image, size.tolist())
         return cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_CONSTANT, value=[114] * 3)
 
+    def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
+        from .graphs.resizing import padded, pixels, planes, resized
+
+        size, (left, top), whole = _letterbox(frames.shape[2], frames.shape[1])
+        right, bottom = (whole - size - (left, top)).tolist()
+        x = resized(planes(frames), size.tolist(), "bilinear")
+        return pixels(padded(x, (left, right, top, bottom), 114))
+
     def graph(self) -> "torch.nn.Module":
         from .graphs.yolo import YoloGraph
         from .ultralytics import read_checkpoint
 
         return YoloGraph(read_checkpoint(self.checkpoint))
 
-    def candidates(self, outputs: Sequence[np.ndarray], width: int, height: int) -> Candidates:
+    def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
         sides, embeddings, scale, shift, features, index = outputs
         size, corner, padded = _letterbox(width, height)
         cells, level = grid_cells(index, [(padded[1] // stride, padded[0] // stride) for stride in STRIDES])
-        cells = (cells * np.tile(padded, 2) - np.tile(corner, 2)) * np.tile((width, height) / size, 2)
+        span, start, gain = (like(index, np.tile(xy, 2)) for xy in (padded, corner, (width, height) / size))
+        cells = (cells * span - start) * gain
         centre, stride = (cells[:, :2] + cells[:, 2:]) / 2, cells[:, 2:] - cells[:, :2]
-        xyxy = np.hstack([centre - sides[:, :2] * stride, centre + sides[:, 2:] * stride])
-        xyxy = xyxy.clip(0, [width, height] * 2).astype(np.float32)
-        return Candidates(xyxy, embeddings, scale, shift, features, level, cells.astype(np.float32))
+        xyxy = library(cells).hstack([centre - sides[:, :2] * stride, centre + sides[:, 2:] * stride])
+        xyxy = inside(xyxy, width, height)
+        return Candidates(xyxy, embeddings, scale, shift, features, level, cast(cells, "float32"))
 
 
 def _letterbox(width: int, height: int) -> tuple[np.ndarray, list[int], np.ndarray]:

@@ -1,11 +1,13 @@
 """Arguments that several commands share."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from ..errors import OvowError
 from ..options import Options
 
 
@@ -25,6 +27,12 @@ def detector_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options that the user gave, as keyword arguments for `Detector`."""
     given = {option.name: getattr(args, option.name, None) for option in fields(Options)}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def frame_size(text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"([1-9]\d{0,3})\s*[x*]\s*([1-9]\d{0,3})", text.strip().lower())):
+        raise OvowError(f"--size must be WIDTHxHEIGHT, each below 10000, not {text!r}")
+    return int(size[1]), int(size[2])
 
 
 def add_output(parser: argparse.ArgumentParser, description: str, metavar: str = "DIR") -> None:

@@ -11,7 +11,18 @@ from ..errors import OvowError
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
-COMMANDS = ("detect", "convert", "replay", "learn", "evaluate", "benchmark", "robustness", "speed", "doctor")
+COMMANDS = (
+    "detect",
+    "convert",
+    "replay",
+    "learn",
+    "evaluate",
+    "benchmark",
+    "robustness",
+    "export",
+    "speed",
+    "doctor",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

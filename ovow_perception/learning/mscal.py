@@ -63,7 +63,7 @@ class MscalModules(torch.nn.Module):
         self.count, self.random, self.positives = count, random, positives
 
     def forward(self, features: torch.Tensor, level: torch.Tensor) -> torch.Tensor:
-        affinity = torch.zeros(len(features), self.count)
+        affinity = features.new_zeros(len(features), self.count)
         for j, projectors in enumerate(self.projectors):
             if (level == j).sum() > self.training:  # batch norm learns from no fewer than two
                 affinity[level == j] = projectors(features[level == j])
@@ -71,7 +71,7 @@ class MscalModules(torch.nn.Module):
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
         columns = (torch.from_numpy(np.concatenate(c)) for c in zip(*map(self._sample, batch), strict=True))
-        features, level, positive, log_weight = columns
+        features, level, positive, log_weight = (c.to(self.projectors[0].mu.device) for c in columns)
         logits = self(features, level) / TAU
         log_total = (logits + log_weight).logsumexp(0)
         count = positive.sum(0)

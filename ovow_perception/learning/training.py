@@ -18,10 +18,14 @@ def step_count(frames: int) -> int:
     return int(np.clip(EPOCHS * frames // BATCH, *STEPS))
 
 
-def train(models: Sequence[Any], lesson: Lesson, random: np.random.Generator) -> None:
-    """Each model has `loss(batch)`, a `learning_rate` and a `weight_decay`. They share only the reading."""
+def train(models: Sequence[Any], lesson: Lesson, random: np.random.Generator, device: str = "cpu") -> None:
+    """Each model has `loss(batch)`, a `learning_rate` and a `weight_decay`. They share only the reading.
+
+    They train on `device`, and end on the CPU.
+    """
     groups = [
-        {"params": m.parameters(), "lr": m.learning_rate, "weight_decay": m.weight_decay} for m in models
+        {"params": m.to(device).parameters(), "lr": m.learning_rate, "weight_decay": m.weight_decay}
+        for m in models
     ]
     optimiser, steps = torch.optim.AdamW(groups), step_count(len(lesson.frames))
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
@@ -32,4 +36,4 @@ def train(models: Sequence[Any], lesson: Lesson, random: np.random.Generator) ->
         optimiser.step()
         schedule.step()
     for model in models:
-        model.eval().requires_grad_(False)
+        model.cpu().eval().requires_grad_(False)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import library
 from ..backbones import Backbone
 from ..candidates import Candidates
 from ..errors import OvowError
@@ -15,7 +16,7 @@ from .mscal import Mscal
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / library(vectors).linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 class Origin(NamedTuple):
@@ -69,7 +70,7 @@ class ClassSet:
     def logits(self, candidates: Candidates) -> np.ndarray:
         """(N, K). One product for each task: a wider matrix could round an earlier class's differently."""
         blocks = np.split(self.known, np.cumsum(self.tasks)[:-1])
-        return np.hstack([candidates.logits(block) for block in blocks])
+        return library(candidates.scale).hstack([candidates.logits(block) for block in blocks])
 
 
 def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozenset[str]) -> ClassSet:

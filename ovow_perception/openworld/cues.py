@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array, at_least, at_most, best_first, cast, highest, library, like
 from ..boxes import area, intersection, iou
 from ..candidates import Candidates
-from .box_style import extent_of
 from .class_set import ClassSet, unit
 from .curves import log_sigmoid as ls
 from .curves import log_sum_exp, sigmoid
@@ -23,71 +23,69 @@ NEVER = -20.0
 
 
 class Cues(NamedTuple):
-    rows: np.ndarray
+    rows: Array
     """(T,) the shortlisted candidates."""
-    nearest: np.ndarray
-    values: dict[str, np.ndarray]
+    nearest: Array
+    values: dict[str, Array]
 
 
-def distinctness(candidates: Candidates) -> np.ndarray:
+def distinctness(candidates: Candidates) -> Array:
     """Most locations hold no object and look alike. This is minus the cosine to their mean."""
     return -candidates.embeddings @ unit(candidates.embeddings.mean(0))
 
 
 def read_cues(candidates: Candidates, classes: ClassSet) -> Cues:
     logits, distinct = classes.logits(candidates), distinctness(candidates)
-    promise = (
-        np.maximum(log_sum_exp(candidates.logits(classes.words["generic"])), logits.max(1)) + 4 * distinct
-    )
-    order = np.argsort(-promise, kind="stable")
-    rows = order[area(candidates.xyxy[order]) > 0][: max(SHORTLIST, SHORTLIST * len(order) // 336)]
+    xp, known, solid = library(logits), highest(logits), area(candidates.xyxy) > 0
+    promise = xp.maximum(log_sum_exp(candidates.logits(classes.words["generic"])), known) + 4 * distinct
+    rows = best_first(xp.where(solid, promise, -np.inf))[: max(SHORTLIST, SHORTLIST * len(solid) // 336)]
     short, nearest = candidates[rows], logits[rows].argmax(1)
 
-    word = _word_logits(short, classes) | {"known": logits[rows].max(1)}
+    word = _word_logits(short, classes) | {"known": known[rows]}
     learned = (classes.known != classes.prompted).any(1)
-    word["any_known"] = np.maximum(
-        word["known"], short.logits(classes.prompted[learned]).max(1, initial=NEVER)
-    )
+    word["any_known"] = xp.maximum(word["known"], highest(short.logits(classes.prompted[learned]), NEVER))
     overlap = iou(short.xyxy, candidates.xyxy)
     same = overlap[:, rows] > 0.5
-    strength = np.maximum(word["best_name"], word["any_known"]) + 2 * distinct[rows]
+    strength = xp.maximum(word["best_name"], word["any_known"]) + 2 * distinct[rows]
+    # An empty box is shortlisted only for want of others, and has no say about them.
+    strength, claim = (xp.where(solid[rows], value, -np.inf) for value in (strength, word["known"]))
+    one = xp.ones_like(strength, dtype=xp.float64)
     values = {
-        "one": np.ones(len(rows)),
-        "learned": learned[nearest],
-        "street": np.full(len(rows), _street(candidates, classes)),
+        "one": one,
+        "learned": like(nearest, learned)[nearest],
+        "street": one * _street(candidates, classes),
         **_meaning(word, same),
         **_quality(candidates, rows, classes, distinct[rows], overlap),
-        **_surroundings(
-            short.xyxy, extent_of(candidates.xyxy).max(), strength, word["known"], overlap[:, rows]
-        ),
-        "mscal": _mscal(short, classes, word["known"], nearest),
+        **_surroundings(short.xyxy, candidates.xyxy[:, 2:].max(), strength, claim, overlap[:, rows]),
+        "mscal": _mscal(short, classes, claim, nearest),
     }
     return Cues(rows, nearest, values)
 
 
-def _word_logits(short: Candidates, classes: ClassSet) -> dict[str, np.ndarray]:
+def _word_logits(short: Candidates, classes: ClassSet) -> dict[str, Array]:
     generic, street, everyday, scenery, parts = (
         short.logits(classes.words[name]) for name in ("generic", "street", "everyday", "scenery", "parts")
     )
-    on_streets, names = np.hstack([generic, street]), np.hstack([generic, street, everyday])
+    xp = library(generic)
+    on_streets, names = xp.hstack([generic, street]), xp.hstack([generic, street, everyday])
     return {
         "object": generic[:, 0],
         "thing": generic[:, 1],
         "generic": log_sum_exp(generic),
         "street": log_sum_exp(on_streets),
-        "best_street": on_streets.max(1),
+        "best_street": highest(on_streets),
         "names": log_sum_exp(names),
-        "best_name": names.max(1),
-        "scenery": scenery.max(1, initial=NEVER),
-        "clutter": np.hstack([scenery, parts]).max(1, initial=NEVER),
+        "best_name": highest(names),
+        "scenery": highest(scenery, NEVER),
+        "clutter": highest(xp.hstack([scenery, parts]), NEVER),
     }
 
 
-def _best_among(neighbours: np.ndarray, value: np.ndarray) -> np.ndarray:
-    return np.where(neighbours, value, NEVER).max(1, initial=NEVER)
+def _best_among(neighbours: Array, value: Array) -> Array:
+    return highest(library(value).where(neighbours, value, NEVER), NEVER)
 
 
-def _meaning(word: dict[str, np.ndarray], same: np.ndarray) -> dict[str, np.ndarray]:
+def _meaning(word: dict[str, Array], same: Array) -> dict[str, Array]:
     """What the words say. `same` marks the pairs of candidates that lie on one object."""
     known_here = _best_among(same, word["any_known"])
     return {
@@ -107,49 +105,50 @@ def _meaning(word: dict[str, np.ndarray], same: np.ndarray) -> dict[str, np.ndar
 
 
 def _quality(
-    candidates: Candidates, rows: np.ndarray, classes: ClassSet, distinct: np.ndarray, overlap: np.ndarray
-) -> dict[str, np.ndarray]:
+    candidates: Candidates, rows: Array, classes: ClassSet, distinct: Array, overlap: Array
+) -> dict[str, Array]:
     """Whether the box is one whole object's: by the probes, or else by how many locations agree on it."""
-    zero = np.zeros(len(rows))
+    xp = library(rows)
+    zero = xp.zeros_like(rows, dtype=xp.float64)
     if not len(classes.probes):
-        agreement = np.log(np.maximum(1, (overlap > 0.5).sum(1)))
+        agreement = xp.log(at_least((overlap > 0.5).sum(1), 1))
         return {"probed": zero, "probe": zero, "whole": zero, "distinct": distinct, "agreement": agreement}
-    q = candidates.features @ classes.probes.mean(0)
+    q = candidates.features @ like(rows, classes.probes.mean(0))
     q = q[rows] - q.mean()
     return {"probed": zero + 1, "probe": q, "whole": ls(q - 2), "distinct": zero, "agreement": zero}
 
 
 def _surroundings(
-    xyxy: np.ndarray, frame: float, strength: np.ndarray, known: np.ndarray, overlap: np.ndarray
-) -> dict[str, np.ndarray]:
+    xyxy: Array, frame: float, strength: Array, known: Array, overlap: Array
+) -> dict[str, Array]:
     """The box's size, and its place among the others."""
-    width, height, foot = xyxy[:, 2] - xyxy[:, 0], xyxy[:, 3] - xyxy[:, 1], xyxy[:, 3]
-    size, belief = np.log(area(xyxy)) / 2 - np.log(frame), sigmoid(strength)
+    xp, foot = library(xyxy), xyxy[:, 3]
+    width, height = at_least(xyxy[:, 2:] - xyxy[:, :2], 1e-12).T
+    size, belief = xp.log(width * height) / 2 - xp.log(frame), sigmoid(strength)
     inside = (intersection(xyxy, xyxy) > 0.8 * area(xyxy)[:, None]) & (overlap < 0.5)
     # A wheel or an advertisement ends above the foot of what holds it. A child in front of a truck does not.
     raised = (5 * (foot - foot[:, None]) / height).clip(0, 1)
-    level = np.exp(-np.square((foot - foot[:, None]) / (0.03 * frame + 0.3 * height[:, None]))) * (
+    level = xp.exp(-xp.square((foot - foot[:, None]) / (0.03 * frame + 0.3 * height[:, None]))) * (
         overlap < 0.1
     )
     return {
-        "free": -(inside * belief).max(1, initial=0),
-        "not_raised": -(inside * raised * belief).max(1, initial=0),
-        "no_group": -(inside.T * sigmoid(known)).max(1, initial=0),
-        "grounded": np.log(0.01 + level @ belief**2 / np.maximum((belief**2).sum(), 1e-12)),
-        "not_tiny": np.minimum(size + 3, 0),
-        "not_huge": np.minimum(-size - 2, 0),
-        "not_flat": np.minimum(np.log(height / width), 0),
+        "free": -highest(inside * belief, 0),
+        "not_raised": -highest(inside * raised * belief, 0),
+        "no_group": -highest(inside.T * sigmoid(known), 0),
+        "grounded": xp.log(0.01 + level @ belief**2 / at_least((belief**2).sum(), 1e-12)),
+        "not_tiny": at_most(size + 3, 0),
+        "not_huge": at_most(-size - 2, 0),
+        "not_flat": at_most(xp.log(height / width), 0),
     }
 
 
-def _street(candidates: Candidates, classes: ClassSet) -> float:
+def _street(candidates: Candidates, classes: ClassSet) -> Array:
     """From 0 to 1, how much the whole frame looks like a street."""
-    direction = unit(classes.words["outdoors"].mean(0)) - classes.w_0
-    return float(sigmoid(60 * (candidates.embeddings.mean(0) @ direction + 0.07)))
+    direction = like(candidates.embeddings, unit(classes.words["outdoors"].mean(0)) - classes.w_0)
+    return sigmoid(60 * (candidates.embeddings.mean(0) @ direction + 0.07))
 
 
-def _mscal(short: Candidates, classes: ClassSet, known: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-    cue = np.zeros(len(short))
-    rows = np.argsort(-known)[:JUDGED_BY_MSCAL]
+def _mscal(short: Candidates, classes: ClassSet, known: Array, nearest: Array) -> Array:
+    cue, rows = cast(library(known).zeros_like(known), "float64"), best_first(known)[:JUDGED_BY_MSCAL]
     cue[rows] = ls(-ood_score(classes.mscal, short[rows], nearest[rows]))
     return cue

@@ -1,17 +1,18 @@
 """The sigmoid and its kin, without overflow."""
 
-import numpy as np
+from ..arrays import Array, highest, is_tensor, library
 
 
-def log_sigmoid(x: np.ndarray) -> np.ndarray:
-    return -np.logaddexp(0, -x)
+def log_sigmoid(x: Array) -> Array:
+    xp = library(x)
+    return xp.nn.functional.logsigmoid(x) if is_tensor(x) else -xp.logaddexp(0, -x)
 
 
-def sigmoid(x: np.ndarray) -> np.ndarray:
-    return np.exp(log_sigmoid(x))
+def sigmoid(x: Array) -> Array:
+    return library(x).exp(log_sigmoid(x))
 
 
-def log_sum_exp(x: np.ndarray) -> np.ndarray:
+def log_sum_exp(x: Array) -> Array:
     """Along the rows."""
-    top = x.max(1)
-    return top + np.log(np.exp(x - top[:, None]).sum(1))
+    xp, top = library(x), highest(x)
+    return top + xp.log(xp.exp(x - top[:, None]).sum(1))

@@ -1,7 +1,10 @@
 """The open-world head: candidates and a class set in, detections out."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..arrays import Array
 from ..boxes import area
 from ..candidates import Candidates
 from ..detections import Detections
@@ -9,7 +12,7 @@ from .box_style import extent_of, restyled
 from .class_set import ClassSet
 from .curves import sigmoid
 from .mscal import ood_score
-from .scoring import METHODS
+from .scoring import METHODS, Scores
 from .suppression import by_verdict, nms
 
 MAX_DETECTIONS = 100
@@ -23,26 +26,47 @@ def operating_point(classes: ClassSet) -> float:
 
 
 def detect(candidates: Candidates, classes: ClassSet, min_score: float) -> Detections:
-    scores = METHODS[classes.method](candidates, classes)
-    taken = (scores.score >= min_score) & (area(candidates.xyxy[scores.rows]) > 0)
+    def doubt_of(rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        return doubt(candidates[rows], classes, nearest)
+
+    return select(candidates.xyxy, score(candidates, classes), doubt_of, classes, min_score)
+
+
+def score(candidates: Candidates, classes: ClassSet) -> Scores:
+    """All that reads an embedding or a feature is here and in `doubt`, which run on numpy and on torch."""
+    return METHODS[classes.method](candidates, classes)
+
+
+def doubt(candidates: Candidates, classes: ClassSet, nearest: Array) -> Array:
+    """The OOD score that MSCAL alone gives."""
+    return sigmoid(ood_score(classes.mscal, candidates, nearest))
+
+
+def select(
+    boxes: np.ndarray,
+    scores: Scores,
+    doubt_of: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    classes: ClassSet,
+    min_score: float,
+) -> Detections:
+    """The threshold, the box style and NMS, which takes one box after another and so stays on the CPU."""
+    taken = (scores.score >= min_score) & (area(boxes[scores.rows]) > 0)
     rows, score, ood, nearest = (column[taken] for column in scores)
     label = np.where(ood < 0.5, nearest, -1)
-    xyxy = _styled(candidates, rows, label, classes)
+    xyxy = _styled(boxes, rows, label, classes)
     if classes.method == "best":
         kept = nms(xyxy, score, by_verdict(label >= 0), MAX_DETECTIONS)
     else:  # this NMS ignores labels, so relabelling only its survivors gives the paper's result
         kept = nms(xyxy, score, PAPER_NMS_IOU, MAX_DETECTIONS)
         known = kept[label[kept] >= 0]
-        ood[known] = np.maximum(
-            ood[known], sigmoid(ood_score(classes.mscal, candidates[rows[known]], label[known]))
-        )
+        ood[known] = np.maximum(ood[known], doubt_of(rows[known], label[known]))
     return Detections(xyxy[kept], score[kept], ood[kept], np.array(classes.names)[nearest[kept]])
 
 
-def _styled(candidates: Candidates, rows: np.ndarray, label: np.ndarray, classes: ClassSet) -> np.ndarray:
+def _styled(boxes: np.ndarray, rows: np.ndarray, label: np.ndarray, classes: ClassSet) -> np.ndarray:
     """Each box in its class's style. An unknown one gets the mean of those that were learned."""
     learned = classes.styles[classes.styles.any((1, 2))]
     if not len(learned):
-        return candidates.xyxy[rows]
+        return boxes[rows]
     styles = np.concatenate([classes.styles, learned.mean(0, keepdims=True)])
-    return restyled(candidates.xyxy[rows], styles[label], extent_of(candidates.xyxy))
+    return restyled(boxes[rows], styles[label], extent_of(boxes))

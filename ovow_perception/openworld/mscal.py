@@ -1,9 +1,11 @@
 """MSCAL at inference, folded to one hidden layer and one dot product for each class and pyramid level."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from ..arrays import Array, at_least, cast, highest, library, like, where_needed
 from ..candidates import Candidates
 
 
@@ -22,24 +24,36 @@ class Mscal:
     offset: np.ndarray
     """(J, M) less the calibrated threshold, so that zero divides inliers from the rest."""
 
-    def affinity(self, candidates: Candidates) -> np.ndarray:
+    def affinity(self, candidates: Candidates) -> Array:
         """(N, M) mu . z for each class."""
-        result = np.zeros((len(candidates), len(self.classes)), np.float32)
-        for j, weight in enumerate(self.weight):
-            rows = candidates.level == j
-            hidden = candidates.features[rows] @ weight.reshape(-1, weight.shape[-1]).T
-            hidden = np.maximum(hidden.reshape(-1, *weight.shape[:2]) + self.bias[j], 0)
-            result[rows] = np.einsum("nmh,mh->nm", hidden, self.anchor[j]) + self.offset[j]
+        features = candidates.features
+
+        def on_level(j: int, rows: Array) -> Array:
+            weight, bias, anchor, offset = (
+                like(features, array[j]) for array in (self.weight, self.bias, self.anchor, self.offset)
+            )
+            hidden = features[rows] @ weight.reshape(-1, weight.shape[-1]).T
+            hidden = at_least(hidden.reshape(-1, *bias.shape) + bias, 0)
+            return library(hidden).einsum("nmh,mh->nm", hidden, anchor) + offset
+
+        result = like(features, np.zeros((len(features), len(self.classes)), np.float32))
+        for j in range(len(self.weight)):
+            result = where_needed(candidates.level == j, partial(on_level, j), result)
         return result
 
 
-def ood_score(tasks: tuple[Mscal, ...], candidates: Candidates, nearest: np.ndarray) -> np.ndarray:
+def ood_score(tasks: tuple[Mscal, ...], candidates: Candidates, nearest: Array) -> Array:
     """The paper's S = -max_i(mu_i . z). Above zero, a location is like no known class.
 
     It is minus infinity where the nearest class has no module, and so cannot be vouched for.
     """
-    score = np.full(len(candidates), -np.inf)
-    judged = np.isin(nearest, [row for task in tasks for row in task.classes])
-    if judged.any():
-        score[judged] = -np.hstack([task.affinity(candidates[judged]) for task in tasks]).max(1)
-    return score
+    xp = library(nearest)
+
+    def score(rows: Array) -> Array:
+        return cast(-highest(xp.hstack([task.affinity(candidates[rows]) for task in tasks])), "float64")
+
+    unjudged = xp.full_like(nearest, -np.inf, dtype=xp.float64)
+    if not tasks:
+        return unjudged
+    judged = nearest[:, None] == like(nearest, np.concatenate([task.classes for task in tasks]))
+    return where_needed(judged.any(1), score, unjudged)

@@ -5,8 +5,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 import yaml
+
+from ..arrays import library
 
 Weights = Mapping[str, Mapping[str, Any]]
 
@@ -16,8 +17,8 @@ def shipped_weights() -> Weights:
     return yaml.safe_load((files("ovow_config") / "best.yaml").read_text())
 
 
-def log_odds(cues: Mapping[str, Any], weights: Weights, xp: Any = np) -> tuple[Any, Any]:
-    """Of known and of unknown. `xp` is numpy, or torch while the weights are fitted.
+def log_odds(cues: Mapping[str, Any], weights: Weights) -> tuple[Any, Any]:
+    """Of known and of unknown.
 
     An unknown shows itself in two ways: as a whole object that no word explains, or by a word that names it.
     """
@@ -26,6 +27,6 @@ def log_odds(cues: Mapping[str, Any], weights: Weights, xp: Any = np) -> tuple[A
         return sum(weight * cues[cue] for cue, weight in weights[part].items())
 
     street = cues["street"]
-    either = xp.logaddexp(total("nameless"), total("named") + street * total("named on streets"))
+    either = library(street).logaddexp(total("nameless"), total("named") + street * total("named on streets"))
     unknown = total("unknown") + either + street * total("unknown on streets")
     return total("known") + street * total("known on streets"), unknown

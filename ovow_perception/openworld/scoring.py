@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array, highest, library, like
 from ..candidates import Candidates
 from .class_set import ClassSet, unit
 from .cues import read_cues
@@ -15,11 +16,11 @@ ALPHA = {"owlvit": 0.2}
 
 
 class Scores(NamedTuple):
-    rows: np.ndarray
+    rows: Array
     """The candidates that were scored."""
-    score: np.ndarray
-    ood: np.ndarray
-    nearest: np.ndarray
+    score: Array
+    ood: Array
+    nearest: Array
     """Index of the best known class."""
 
 
@@ -31,9 +32,9 @@ def pseudo_unknown_embedding(known: np.ndarray, w_0: np.ndarray, alpha: float) -
 def _against(w_unknown: np.ndarray, candidates: Candidates, classes: ClassSet) -> Scores:
     """Unknown is one more class, and the highest logit wins."""
     logits = classes.logits(candidates)
-    known, unknown = logits.max(1), candidates.logits(unit(w_unknown)[None])[:, 0]
-    score = sigmoid(np.maximum(known, unknown))
-    return Scores(np.arange(len(score)), score, sigmoid(unknown - known), logits.argmax(1))
+    known, unknown = highest(logits), candidates.logits(unit(w_unknown)[None])[:, 0]
+    score = sigmoid(library(known).maximum(known, unknown))
+    return Scores(like(score, np.arange(len(score))), score, sigmoid(unknown - known), logits.argmax(1))
 
 
 def base(candidates: Candidates, classes: ClassSet) -> Scores:
@@ -48,7 +49,8 @@ def paper(candidates: Candidates, classes: ClassSet) -> Scores:
 def best(candidates: Candidates, classes: ClassSet) -> Scores:
     rows, nearest, cues = read_cues(candidates, classes)
     known, unknown = log_odds(cues, shipped_weights())
-    return Scores(rows, sigmoid(np.logaddexp(known, unknown)), sigmoid(unknown - known), nearest)
+    score = sigmoid(library(known).logaddexp(known, unknown))
+    return Scores(rows, score, sigmoid(unknown - known), nearest)
 
 
 METHODS = {"best": best, "paper": paper, "base": base}

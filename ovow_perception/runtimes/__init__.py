@@ -7,11 +7,18 @@ precision worth trying, the fastest first.
 import ctypes
 import logging
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..backbones import Backbone
 from ..errors import OvowError
+from ..files import cache_dir, cache_key
 from .base import Runtime
 from .self_check import disagreement
+
+if TYPE_CHECKING:
+    from .device_path import DevicePath
 
 log = logging.getLogger(__name__)
 
@@ -32,19 +39,50 @@ def gpu_count() -> int:
     return count.value
 
 
-def open_runtime(backbone: Backbone, name: str, device: str | None) -> Runtime:
+def engine_folder(backbone: Backbone, device: str) -> Path:
+    """Where the TensorRT engines of these weights on this model of GPU are kept."""
+    from . import cuda
+
+    cuda.require(device)
+    return cache_dir() / "tensorrt" / cache_key(backbone.identity, cuda.processor(device))
+
+
+def _automatic(backbone: Backbone, device: str) -> tuple[list[str], str]:
+    """The runtimes to try, and why the first comes first."""
+    if device == "cpu":
+        return ["openvino", "torch"], "it is the fastest on a CPU"
+    if not find_spec("tensorrt"):
+        return ["torch"], "TensorRT is not installed"
+    if not any(engine_folder(backbone, device).glob("*.engine")):  # nobody expects a start to take minutes
+        return ["torch"], "no TensorRT engine has been built yet: `ovow export` builds one"
+    return ["tensorrt", "torch"], "an engine has been built for these weights and this GPU"
+
+
+def open_runtime(backbone: Backbone, name: str, device: str | None, batch_size: int | None = None) -> Runtime:
     """The fastest runtime of that name, or of any for "auto", that passes its self-check."""
-    device = device or ("cuda" if name != "openvino" and gpu_count() else "cpu")
-    automatic = ["openvino", "torch"] if device == "cpu" else ["torch"]
+    device = device or ("cuda" if name == "tensorrt" or (name != "openvino" and gpu_count()) else "cpu")
+    options, reason = _automatic(backbone, device) if name == "auto" else ([name], "")
     failures: list[str] = []
-    for option in automatic if name == "auto" else [name]:
+    for option in options:
         try:
             for runtime in import_module(f".{option}", __name__).variants(backbone, device):
+                runtime.batch_size = int(batch_size or runtime.batch_size)
                 if not (problem := disagreement(backbone, runtime)):
                     for failure in failures:
                         log.warning("Using %s because %s", runtime.description, failure)
+                    runtime.reason = "; ".join(failures) or reason
                     return runtime
                 failures.append(f"{runtime.description} failed its self-check: {problem}")
-        except (ImportError, RuntimeError) as error:
+        except (ImportError, RuntimeError, OvowError) as error:
+            if isinstance(error, OvowError) and (option, name) != ("tensorrt", "auto"):
+                raise
             failures.append(f"{option} cannot run on {device}: {' '.join(str(error).split())}")
     raise OvowError("; ".join(failures))
+
+
+def path_of(runtime: Any) -> "DevicePath | None":
+    if not runtime.resident:
+        return None
+    from .device_path import DevicePath
+
+    return DevicePath(runtime)

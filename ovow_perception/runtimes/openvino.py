@@ -26,6 +26,8 @@ INPUT_SHAPE = (-1, -1, -1, 3)
 class OpenVinoRuntime:
     device = "cpu"
     batch_size = 1
+    resident = False
+    reason = ""
 
     def __init__(self, core: ov.Core, model: ov.Model, precision: str) -> None:
         config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}

@@ -1,11 +1,15 @@
 """Holds a runtime to the result of PyTorch in fp32."""
 
-import cv2
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from ..backbones import Backbone
 from ..boxes import area, iou
 from ..candidates import Candidates
+from ..errors import OvowError
 from ..files import atomic, cache_dir, cache_key
 from .base import Runtime
 
@@ -16,31 +20,76 @@ MAX_LOGIT_ERROR = 0.5
 MIN_SHARED = 0.8
 
 
+class Disagreement(OvowError):
+    """A part of a runtime that is made on first use has failed its own check."""
+
+
 def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
-    """Why the runtime must not be used, if so. The verdict is remembered, since it takes torch."""
-    passed = cache_dir() / "checks" / cache_key(backbone.identity, backbone.revision, runtime.key)
+    """Why the runtime must not be used, if so."""
+    check = partial(_of_device_path if runtime.resident else _of_runtime, backbone, runtime)
+    try:
+        return remembered((backbone.identity, backbone.revision, runtime.key), check)
+    except Disagreement as error:
+        return str(error)
+
+
+def remembered(subject: tuple[object, ...], check: Callable[[], str | None]) -> str | None:
+    """The verdict is kept, since it takes torch and seconds."""
+    passed = cache_dir() / "checks" / cache_key(*subject)
     failed = passed.with_suffix(".failed")
     if passed.exists():
         return None
     if failed.exists():
         return f"{failed.read_text()} (delete {failed} to check again)"
-    problem = _check(backbone, runtime)
-    with atomic(failed if problem else passed) as partial:
-        partial.write_text(problem or runtime.key)
+    problem = check()
+    with atomic(failed if problem else passed) as unfinished:
+        unfinished.write_text(problem or repr(subject))
     return problem
 
 
-def _check(backbone: Backbone, runtime: Runtime) -> str | None:
+def _of_runtime(backbone: Backbone, runtime: Runtime) -> str | None:
     from .torch import TorchRuntime
 
     reference = TorchRuntime(backbone)
-    for width, height in (640, 360), (200, 640):
-        pixels = backbone.prepare(_scene(width, height))[None]
-        ours, theirs = (
-            backbone.candidates([output[0] for output in run(pixels, *backbone.guide)], width, height)
-            for run in (runtime, reference)
-        )
-        if problem := _compare(ours, theirs):
+    for size in (640, 360), (200, 640):
+        inputs = backbone.prepare(scene(*size))[None], *backbone.guide
+        if problem := compare(backbone, runtime(*inputs), reference(*inputs), *size):
+            return problem
+    return None
+
+
+def _of_device_path(backbone: Backbone, runtime: Any) -> str | None:
+    """Upload, resizing and network, on a batch of frames that differ. One shape, as each costs an engine."""
+    from .device_path import DevicePath
+    from .torch import TorchRuntime
+
+    frames = [scene(1600, 900, seed) for seed in range(min(2, runtime.batch_size))]
+    ours, theirs = (DevicePath(one).outputs(backbone, frames) for one in (runtime, TorchRuntime(backbone)))
+    return compare(backbone, ours, theirs, 1600, 900)
+
+
+def of_network(
+    backbone: Backbone, network: Callable[..., Any], device: str, shape: Sequence[int]
+) -> str | None:
+    """For a function of tensors that takes prepared frames of only this shape."""
+    import torch
+
+    from .torch import TorchRuntime
+
+    inputs = scene(shape[1], shape[0])[None], *backbone.guide
+    ours = [output.cpu().numpy() for output in network(*(torch.tensor(a, device=device) for a in inputs))]
+    return compare(backbone, ours, TorchRuntime(backbone)(*inputs), shape[1], shape[0])
+
+
+def compare(
+    backbone: Backbone, ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray], width: int, height: int
+) -> str | None:
+    """How a batch of the graph's outputs differs from that in fp32, if it does."""
+    if not all(np.isfinite(output).all() for output in ours):
+        return "NaN or infinity against fp32, as from an overflow"
+    for frame in range(len(theirs[0])):
+        pair = (backbone.candidates([a[frame] for a in outputs], width, height) for outputs in (ours, theirs))
+        if problem := _compare(*pair):
             return problem
     return None
 
@@ -61,11 +110,13 @@ def _compare(ours: Candidates, theirs: Candidates) -> str | None:
     return f"embedding cosine {cosine:.3f}, box IoU {overlap:.3f} and logit error {error:.3f} against fp32"
 
 
-def _scene(width: int, height: int) -> np.ndarray:
+def scene(width: int, height: int, seed: int = 0) -> np.ndarray:
     """Shapes on a mottled ground, the same on every call."""
-    random = np.random.default_rng(0)
-    image = cv2.resize(random.integers(60, 200, (6, 8, 3), np.uint8), (width, height))
+    random, (y, x) = np.random.default_rng(seed), np.ogrid[:height, :width]
+    unit = max(width, height) / 640
+    waves = random.uniform(-0.02, 0.02, (2, 3)) / unit
+    image = 130 + 50 * np.sin(x[..., None] * waves[0] + 1) * np.cos(y[..., None] * waves[1])
     for _ in range(20):
-        centre, axes = random.integers(0, (width, height)).tolist(), random.integers(8, 60, 2).tolist()
-        cv2.ellipse(image, centre, axes, 0, 0, 360, random.integers(0, 256, 3).tolist(), -1)
-    return cv2.add(image, random.integers(0, 16, image.shape, np.uint8))
+        (left, top), (wide, tall) = random.integers(0, (width, height)), random.integers(8, 60, 2) * unit
+        image[((x - left) / wide) ** 2 + ((y - top) / tall) ** 2 < 1] = random.integers(0, 240, 3)
+    return image.astype(np.uint8) + random.integers(0, 16, image.shape, np.uint8)

@@ -3,11 +3,16 @@ from importlib.util import find_spec
 
 import pytest
 import stand_ins
+from gpu_check import random_owlvit
 
 from ovow_perception import Detector
 
 NAMES = ["car", "traffic cone", "person"]
 KINDS = {
+    "owlvit": (
+        "owlvit",
+        lambda folder: random_owlvit(folder, stand_ins.TEXT, **stand_ins.TEXT, image_size=384),
+    ),
     "owlv2": ("owlv2", stand_ins.owlv2),
     "grounding-dino": ("grounding-dino", stand_ins.grounding_dino),
     "yolo-world": ("yolo-world", stand_ins.yolo_world),

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...arrays import like
 from .common import attend, heads, rows
 
 PIXEL_MEAN = (123.675, 116.28, 103.53)
@@ -81,7 +82,9 @@ class DinoGraph(torch.nn.Module):
         query = model.query_position_embeddings.weight.expand(x.shape[0], -1, -1)
         for layer, refine in zip(model.decoder.layers, model.decoder.bbox_embed, strict=True):
             boxes, start = logits.sigmoid(), logits.clamp(-MAX_LOGIT, MAX_LOGIT)
-            where = _sines(boxes[..., [1, 0, 2, 3]], self.config.d_model // 2, 10000)
+            where = _sines(
+                torch.cat([boxes[..., :2].flip(-1), boxes[..., 2:]], -1), self.config.d_model // 2, 10000
+            )
             where = model.decoder.reference_points_head(where.to(dtype))
             placed = query + where
             query = layer.self_attn_layer_norm(query + _attention(layer.self_attn, placed, placed, query))
@@ -94,7 +97,7 @@ class DinoGraph(torch.nn.Module):
         return (start + self.box_heads[-1](query)).sigmoid(), query, query @ text.transpose(1, 2), index
 
     def _pyramid(self, pixels: Tensor) -> list[Tensor]:
-        mean, std = (torch.tensor(values, device=pixels.device) for values in (PIXEL_MEAN, PIXEL_STD))
+        mean, std = (like(pixels, np.array(values, np.float32)) for values in (PIXEL_MEAN, PIXEL_STD))
         x = ((pixels.float() - mean) / std).permute(0, 3, 1, 2).to(self.model.level_embed.dtype)
         x = functional.pad(x, (0, 3 - (x.shape[3] + 3) % 4, 0, 3 - (x.shape[2] + 3) % 4))
         maps = self.swin(x).feature_maps
