@@ -23,6 +23,7 @@ def test_typed_names(typed):
         ("a.txt", "car\ntraffic cone\n"),
         ("a, b.TXT", "\ufeff# mine\r\n\r\ncar  # most\r\ntraffic cone"),
         ("a.csv", '"car";"traffic cone"\r\n;\r\n'),
+        ("a.csv", "sep=;\ncar;traffic cone"),
         ("a.yaml", "- car\n- traffic cone"),
         ("a.yml", "\ufeffClasses:\r\n  - car\r\n  - traffic cone\r\n"),
         ("a.yaml", "classes: car, traffic cone"),
@@ -34,6 +35,12 @@ def test_typed_names(typed):
 def test_files_as_people_save_them(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
     assert read_class_list(str(tmp_path / name)).prompts == read_class_list(tmp_path / name).prompts == CLEAN
+
+
+def test_a_table_of_ids_is_not_taken_for_names(tmp_path):
+    (tmp_path / "a.csv").write_text("id,name\n0,car\n1,truck\n")
+    with pytest.raises(OvowError, match="numbered table"):
+        read_class_list(tmp_path / "a.csv")
 
 
 def test_prompts_and_background(tmp_path):

@@ -68,7 +68,10 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
         raise OvowError(f"{path} is too large for a class list: the limit is {MAX_BYTES >> 20} MiB")
     text = read_text(path)
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
-        return [(name, [name]) for name in _split(re.sub(r"(?m)(^|\s)#.*", "", text))], []
+        names = _split(re.sub(r"(?m)(^|\s)#.*|^(sep=|```).*", "", text))  # comments, and Excel's hint
+        for name in filter(re.compile(r"\d+($|:)").match, names):
+            raise OvowError(f"{path} looks like a numbered table ({name!r}): give the names alone")
+        return [(name, [name]) for name in names], []
     sections = _load_yaml(text, path)
     if not isinstance(sections, dict):
         sections = {"classes": sections}
