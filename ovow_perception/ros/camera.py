@@ -6,7 +6,6 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 import simplejpeg
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
@@ -15,6 +14,7 @@ from vision_msgs.msg import Detection2DArray
 
 from ovow_bags.paths import camera_namespace, info_topic
 
+from ..arrays import Array, on_host
 from ..detections import Detections
 from ..errors import FrameError, OvowError
 from ..frames.draw import draw
@@ -48,6 +48,7 @@ class Camera:
         if self.topic.endswith("/compressedDepth"):
             raise OvowError(f"cameras: {self.topic} carries depth images, not pictures")
         compressed = self.topic.endswith("/compressed")
+        self._to_rgb: Callable[[Any], Array]
         self._type, self._to_rgb = (
             (CompressedImage, compressed_to_rgb) if compressed else (Image, image_to_rgb)
         )
@@ -95,7 +96,7 @@ class Camera:
                     f"FASTRTPS_DEFAULT_PROFILES_FILE={files('ovow_config') / 'fastdds.xml'}"
                 )
             else:
-                why = "its publisher is silent"
+                return  # the publisher is silent, as /diagnostics says
             self._node.get_logger().warning(f"{self.topic}: no frame has arrived: {why}")
 
     def attempt(self, step: Callable[..., T], *arguments: Any) -> T | None:
@@ -110,7 +111,11 @@ class Camera:
                 self._node.get_logger().error(f"{self.topic}: detection failed: {error!r}")
         return None
 
-    def decode(self, frame: Frame) -> np.ndarray:
+    def decode_with(self, decoder: Callable[[bytes], Array]) -> None:
+        if self._type is CompressedImage:
+            self._to_rgb = partial(compressed_to_rgb, decoder=decoder)
+
+    def decode(self, frame: Frame) -> Array:
         rgb = self._to_rgb(frame.message)
         self.health.looked_at(rgb, frame.arrived)
         return rgb
@@ -122,10 +127,10 @@ class Camera:
         self.health.processed(frame.arrived, stamp and self._node.get_clock().now().nanoseconds / 1e9 - stamp)
         self.health.unplaced = seen.problem
 
-    def draw(self, frame: Frame, rgb: np.ndarray, found: Detections) -> None:
+    def draw(self, frame: Frame, rgb: Array, found: Detections) -> None:
         if self._pictures.get_subscription_count():
             picture = CompressedImage(header=frame.message.header, format="bgr8; jpeg compressed bgr8")
-            picture.data.frombytes(simplejpeg.encode_jpeg(draw(rgb, found)))
+            picture.data.frombytes(simplejpeg.encode_jpeg(draw(on_host(rgb), found)))
             self._pictures.publish(picture)
 
 
