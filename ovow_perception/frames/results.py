@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from ..detections import Detections
+from ..errors import OvowError
 from ..files import atomic, refuse_existing
 from .draw import draw, to_jpeg
 from .sources import Frame
@@ -19,12 +20,16 @@ class ResultFolder:
         self.folders = self.pictures, self.bags
         self._partial = self.lines.with_suffix(".partial.jsonl")
         self._draws = pictures
-        for path in self.lines, self._partial, *self.folders:
+        earlier = [path for path in (self.lines, self._partial) if path.exists()]
+        for path in self.folders:
+            if path.exists() and not earlier:
+                raise OvowError(f"{path} exists and is no earlier run's: choose another --out")
+        for path in earlier:
             refuse_existing(path, overwrite)
 
     def __enter__(self) -> "ResultFolder":
         for folder in self.folders:
-            if folder.is_dir() and (self.lines.exists() or self._partial.exists()):
+            if folder.is_dir():
                 shutil.rmtree(folder)  # an earlier run's, which would pass for this one's
         self.lines.parent.mkdir(parents=True, exist_ok=True)
         self._file = self._partial.open("w", buffering=1)

@@ -1,0 +1,13 @@
+import pytest
+
+from ovow_perception import OvowError
+from ovow_perception.frames.results import ResultFolder
+
+
+@pytest.mark.parametrize("name", ["pictures", "detection_bags"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_users_own_folder_is_never_taken_over(tmp_path, name, overwrite):
+    """The run after that would delete it as an earlier result."""
+    (tmp_path / name).mkdir()
+    with pytest.raises(OvowError, match="no earlier run's"):
+        ResultFolder(tmp_path, pictures=False, overwrite=overwrite)
