@@ -37,8 +37,18 @@ def test_files_as_people_save_them(tmp_path, name, content):
     assert read_class_list(str(tmp_path / name)).prompts == read_class_list(tmp_path / name).prompts == CLEAN
 
 
-def test_a_table_of_ids_is_not_taken_for_names(tmp_path):
-    (tmp_path / "a.csv").write_text("id,name\n0,car\n1,truck\n")
+def test_a_file_is_read_whatever_its_suffix_but_a_bare_word_is_a_class(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lists").mkdir()
+    for name in "lists/road", "coco.labels", "bus":
+        (tmp_path / name).write_text("car\ntraffic cone")
+    assert read_class_list("lists/road").prompts == CLEAN
+    assert list(read_class_list("coco.labels,bus,van/lorry").prompts) == [*CLEAN, "bus", "van/lorry"]
+
+
+@pytest.mark.parametrize("content", ["id,name\n0,car\n1,truck\n", "0 car\n1 truck", "1. car\n2. truck"])
+def test_a_table_of_ids_is_not_taken_for_names(tmp_path, content):
+    (tmp_path / "a.csv").write_text(content)
     with pytest.raises(OvowError, match="numbered table"):
         read_class_list(tmp_path / "a.csv")
 
@@ -50,7 +60,9 @@ def test_prompts_and_background(tmp_path):
     assert found.background == ["vine", "trellis"]
 
 
-def test_a_built_in_list_can_be_extended():
+def test_a_built_in_list_can_be_extended(tmp_path):
+    (tmp_path / "a.txt").write_text("driving\n18 wheeler")
+    assert read_class_list(tmp_path / "a.txt") == read_class_list("driving,18 wheeler")
     names = list(read_class_list("Driving,stroller").prompts)
     assert names == [*read_class_list("driving").prompts, "stroller"]
     assert "pedestrian" in names and "traffic cone" not in names
@@ -59,6 +71,7 @@ def test_a_built_in_list_can_be_extended():
 @pytest.mark.parametrize(
     ("typed", "message"),
     [(" , ", "empty"), ("car,Unknown", "reserved"), ("gone.txt", "cannot read gone.txt"), (3, "must be text"),
+     ("site.safetensors,stroller", "stands alone"),
      ("a" * 201, "printable"), ([str(n) + "x" for n in range(10_001)], "limit is 10000")],
 )  # fmt: skip
 def test_bad_names(typed, message):

@@ -47,15 +47,22 @@ def read_class_list(source: Names) -> ClassList:
     for item in items:
         if not isinstance(item, str | os.PathLike):
             raise OvowError(f"a class name must be text, not {item!r}")
-        is_path = not isinstance(item, str) or (_FILE_LIKE.search(item) and os.path.isfile(item))  # noqa: PTH113
+        is_path = not isinstance(item, str) or _names_a_file(item)
         for part in [os.fspath(item)] if is_path else _split(str(item)):
-            if is_path or _FILE_LIKE.search(part) or part.lower() in BUILT_IN:
+            if is_path or _FILE_LIKE.search(part) or _names_a_file(part) or part.lower() in BUILT_IN:
                 more, more_background = _read_file(BUILT_IN.get(part.lower()) or Path(part).expanduser())
-                entries += more
+                for name, prompts in more:  # a file may build on a built-in list
+                    listed = prompts == [name] and BUILT_IN.get(name.lower())
+                    entries += _read_file(listed)[0] if listed else [(name, prompts)]
                 background += more_background
             else:
                 entries.append((part, [part]))
     return _checked(entries, background)
+
+
+def _names_a_file(text: str) -> bool:
+    """A bare word is a class, even beside a file of that name."""
+    return ("/" in text or "." in text) and os.path.isfile(text)  # noqa: PTH113
 
 
 def _split(text: str) -> list[str]:
@@ -64,12 +71,15 @@ def _split(text: str) -> list[str]:
 
 
 def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
+    if path.suffix.lower() == ".safetensors":
+        raise OvowError(f"{path} is a class set, which stands alone: `ovow learn --from` adds to it")
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise OvowError(f"{path} is too large for a class list: the limit is {MAX_BYTES >> 20} MiB")
     text = read_text(path)
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
         names = _split(re.sub(r"(?m)(^|\s)#.*|^(sep=|```).*", "", text))  # comments, and Excel's hint
-        for name in filter(re.compile(r"\d+($|:)").match, names):
+        counted = len(names) > 1 and all(re.match(r"\d+\.? ", name) for name in names)
+        for name in names if counted else filter(re.compile(r"\d+($|:)").match, names):
             raise OvowError(f"{path} looks like a numbered table ({name!r}): give the names alone")
         return [(name, [name]) for name in names], []
     sections = _load_yaml(text, path)

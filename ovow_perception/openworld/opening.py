@@ -6,18 +6,22 @@ from ..backbones import Backbone, open_backbone
 from ..errors import OvowError
 from ..options import Names, Options
 from . import class_file
-from .class_list import read_class_list
+from .class_list import ClassList, read_class_list
 from .class_set import ClassSet, zero_shot
 
 
 def hidden_names(options: Options) -> frozenset[str]:
-    return frozenset(read_class_list(options.hide_names).words() if options.hide_names else ())
+    return frozenset(_text(options.hide_names).words() if options.hide_names else ())
 
 
 def class_names(classes: Names) -> Sequence[str]:
     """The names in a class list or a learned class set, without loading a backbone."""
+    return list(_text(classes).prompts)
+
+
+def _text(classes: Names) -> ClassList:
     path = class_file.named_file(classes)
-    return class_file.read(path).names if path else list(read_class_list(classes).prompts)
+    return class_file.read(path).text if path else read_class_list(classes)
 
 
 def open_classes(options: Options) -> tuple[Backbone, ClassSet]:

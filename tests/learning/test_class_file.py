@@ -10,6 +10,8 @@ from safetensors.numpy import save_file
 
 from ovow_perception import Detector, OvowError
 from ovow_perception.openworld import class_file
+from ovow_perception.openworld.opening import hidden_names
+from ovow_perception.options import Options
 
 STORED = Path(__file__).with_name("format-1.safetensors")
 
@@ -26,6 +28,10 @@ def test_a_file_of_format_1_opens_whole(tmp_path):
     [task] = classes.mscal
     assert (task.classes.tolist(), task.weight[0, 0, 1, 3], task.bias[0, 0, 1]) == ([1], 7, 1)
     assert (task.anchor[0, 0, 1], task.offset[0, 0]) == (2, -1)
+
+
+def test_the_names_to_hide_may_be_a_class_sets():
+    assert hidden_names(Options(hide_names=STORED)) == {"car", "cône", "cone", "pylon"}
 
 
 def test_a_written_set_detects_the_same(detector, tmp_path):
