@@ -36,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from ..evaluation import assessment, table
     from ..evaluation.inference import detect_all
     from ..evaluation.recorded import read_recorded, write_recorded
+    from ..openworld import class_file
     from ..openworld.opening import class_names
 
     options, lines = detector_options(args), args.out / "detections.jsonl"
@@ -50,7 +51,8 @@ def run(args: argparse.Namespace) -> int:
                 f"--{name.replace('_', '-')} has no effect on recorded --detections: leave it out"
             )
         known, source = list(class_names(args.classes)), str(args.detections)
-        earlier: list[str] = []
+        learned = class_file.named_file(args.classes)
+        earlier = list(class_file.read(learned).previous) if learned else []
         min_score = Options.of(**options).min_score or 0.0
     else:
         from ..detector import Detector

@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +55,13 @@ def test_recorded_lines(evaluate, coco, tmp_path):
         assert text in printed
     assert evaluate(coco, *options)[0] == 2
     assert evaluate(coco, *options, "--overwrite")[2]["previous"] == []
+
+
+def test_a_class_set_tells_the_previous_classes_of_recorded_lines(evaluate, coco, tmp_path):
+    learned = Path(__file__).parents[1] / "learning/format-1.safetensors"
+    options = recorded(tmp_path, line("a.png", CAR), line("b.png", CAR), classes=learned)
+    metrics = evaluate(coco, *options)[2]
+    assert (metrics["previous"], metrics["previous_map50"]) == (["car"], 1)
 
 
 def test_a_frame_without_a_result_counts_as_missed_unless_skipped(evaluate, coco, tmp_path):
