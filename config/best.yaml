@@ -1,47 +1,47 @@
 # The weight of each cue of `--method best`. benchmarks/fit_best.py writes this file.
 known:
-  known: 0.9
-  one: 3.05
-  learned: -1.15
-  probed: 0.14
-  known_over_names: 0.61
-  known_over_clutter: 1.66
-  known_over_object: 0.48
-  known_over_generic: 0.22
-  mscal: 0.77
-  whole: 1.63
+  known: 0.92
+  one: 3.0
+  learned: -0.66
+  probed: 0.1
+  known_over_names: 0.57
+  known_over_clutter: 1.69
+  known_over_object: 0.45
+  known_over_generic: 0.16
+  mscal: 0.84
+  whole: 1.54
   agreement: 0.58
-  distinct: 3.99
-  no_group: 1.94
-  not_tiny: 0.21
+  distinct: 3.91
+  no_group: 2.42
+  not_tiny: 0.19
 unknown:
-  one: 2.48
-  learned: 0.41
-  probed: -0.49
-  not_known: 4.82
+  one: 2.68
+  learned: 0.22
+  probed: -0.31
+  not_known: 6.23
   names_over_known: 1.99
-  street_over_clutter: 1.26
-  free: 1.97
-  not_tiny: 0.33
+  street_over_clutter: 1.17
+  free: 2.43
+  not_tiny: 0.31
 nameless:
-  thing: 0.42
-  generic_over_scenery: 5.53
-  whole: 3.19
-  agreement: 1.21
-  distinct: 6.77
+  thing: 0.47
+  generic_over_scenery: 4.71
+  whole: 3.66
+  agreement: 1.19
+  distinct: 6.71
 named:
-  name: 0.92
-  one: -3.01
-  probe: 0.71
+  name: 0.89
+  one: -3.37
+  probe: 0.72
 known on streets:
-  one: 0.43
+  one: 0.4
 named on streets:
-  one: -1.64
+  one: -1.55
 unknown on streets:
-  one: 3.25
-  not_known: 5.37
-  street_over_scenery: 1.3
-  not_raised: 10.3
-  grounded: 0.45
-  not_huge: 0.62
-  not_flat: 0.1
+  one: 3.22
+  not_known: 4.71
+  street_over_scenery: 1.79
+  not_raised: 9.54
+  grounded: 0.44
+  not_huge: 0.71
+  not_flat: 0.09
