@@ -21,6 +21,12 @@ class Fold:
     """Takes the place of `train` in task 1."""
     by_scene: bool = False
 
+    def check(self, tasks: Sequence[Collection[str]]) -> None:
+        """Fails now, and not after the earlier tasks have run."""
+        for number, categories in enumerate(tasks, 1):
+            if not self.for_task(number, categories)[0]:
+                raise OvowError(f"the training frames ({self.name}) show no class of task {number}")
+
     def for_task(self, number: int, categories: Collection[str]) -> tuple[Frames, Frames]:
         """The frames that show one of the task's categories, to learn from, and those to score."""
         train, test = self.first_task if number == 1 and self.first_task else self.train, self.test

@@ -26,8 +26,6 @@ def run_tasks(
     learned: dict[str, ClassSet] = {}
     for number, task in enumerate(tasks, 1):
         train, test = fold.for_task(number, task)
-        if not train:
-            raise OvowError(f"the training frames ({fold.name}) show no class of task {number}")
         known, new = _text(tasks[:number]), _text([task])
         later = frozenset(_text(tasks[number:]).words())
         methods: dict[str, tuple[str, frozenset[str]]] = {"full": ("paper", frozenset())}

@@ -52,10 +52,13 @@ def run(args: argparse.Namespace) -> int:
     scenes = [name.strip() for name in args.scenes.split(",") if name.strip()]
     if args.name == "lvis":
         dataset = open_data(args.data, scenes=scenes, default_split="minival")
-    elif scenes:
-        chosen = folds.both_ways(args.data, scenes, args.version)
     else:
-        chosen = [folds.official(args.data, args.version, args.voc)]
+        if scenes:
+            chosen = folds.both_ways(args.data, scenes, args.version)
+        else:
+            chosen = [folds.official(args.data, args.version, args.voc)]
+        for fold in chosen:
+            fold.check(load_tasks(args.name))
     args.out.mkdir(parents=True, exist_ok=True)
 
     from ..benchmark import table, tasks

@@ -25,6 +25,12 @@ def test_every_task_and_ablation_is_scored(pasted, tmp_path, monkeypatch, capsys
     assert Detector(tmp_path / "class_sets/fold1-task2-full.safetensors").names == ("xq7", "zr2")
 
 
+def test_a_task_without_boxes_stops_the_run_before_it_starts(pasted, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("ovow_perception.splits.load_tasks", lambda _: [{"xq7": "xq7"}, {"cat": "cat"}])
+    assert main(["benchmark", "m-owodb", str(pasted), "--out", str(tmp_path / "out")]) == 2
+    assert "no class of task 2" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
 def test_lvis_is_scored_zero_shot(pasted, tmp_path):
     content = json.loads((pasted / "annotations/instances_val.json").read_text())
     for image in content["images"]:
