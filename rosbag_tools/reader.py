@@ -85,6 +85,11 @@ class Bag:
     def __exit__(self, *error: object) -> None:
         self._reader.close()
 
+    @property
+    def notes(self) -> dict[str, str]:
+        """The `custom_data` of metadata.yaml."""
+        return {} if isinstance(self._reader, rosbag1.Reader) else self._reader.storage.metadata.custom or {}
+
     def choose(self, asked: Collection[str]) -> list[str]:
         """The topics that were asked for, with or without the first slash; all of them if none was."""
         names = ["/" + name.lstrip("/") for name in asked]

@@ -22,7 +22,15 @@ def read_bags(paths: Sequence[Path]) -> Dataset:
     """Each bag is a scene."""
     frames = [frame for path in paths for frame in _frames(path)]
     categories = sorted({name for frame in frames for name in frame.category.tolist()})
-    return Dataset(f"bag {paths[0].name}" if len(paths) == 1 else f"{len(paths)} bags", categories, frames)
+    description = f"bag {paths[0].name}" if len(paths) == 1 else f"{len(paths)} bags"
+    if any(map(_holds_one_task, paths)):
+        description += " (made with --task, so other tasks' objects have no labels)"
+    return Dataset(description, categories, frames)
+
+
+def _holds_one_task(path: Path) -> bool:
+    with Bag(path) as bag:
+        return bag.notes.get("ovow_labels", "all") != "all"
 
 
 def _frames(path: Path) -> Iterator[LabelledFrame]:

@@ -17,6 +17,7 @@ from ovow_bags.records import Calibration
 from ovow_bags.roots import open_dataset
 from ovow_perception import OvowError
 from ovow_perception.cli.main import main
+from ovow_perception.data import open_data
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ def test_labels_come_back_from_the_bag(nuimages, small_bag):
 def test_a_task_keeps_its_own_labels(convert, out, task, kept):
     convert("--task", str(task))
     assert labels_in(out / "log-a") == [kept, []]
+    assert "made with --task" in open_data(out).description
 
 
 def test_names_are_taken_as_people_type_them(convert, out):
