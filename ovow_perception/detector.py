@@ -75,7 +75,7 @@ class Detector:
 
     def adding(self, more: ClassList) -> "Detector":
         """The same, with more classes as a new task."""
-        return self.using(extended(self.backbone, self.classes, more, self._hidden))
+        return self.using(extended(self.backbone, self.classes, more, self._hidden | self.classes.hidden))
 
     def describe(self) -> str:
         return (
@@ -108,6 +108,12 @@ class Detector:
         for batch in self._batches(images):
             found = self._look(batch)
             yield from self._look_closer(batch, found) if self.detail == "far" else found
+
+    def decoder(self) -> Callable[[bytes], Array]:
+        """Turns an image file's bytes into a frame, which for an ordinary JPEG is decoded on the GPU."""
+        if not self.on_device:
+            raise OvowError(f"decoding JPEG on the GPU needs a GPU, and this is {self.runtime.description}")
+        return self.on_device.decoder()
 
     def _batches(self, images: Sequence[Array]) -> Iterator[list[Array]]:
         for _, run in groupby(map(_checked, images), lambda frame: tuple(frame.shape)):

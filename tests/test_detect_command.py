@@ -95,3 +95,16 @@ finally: print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "detect" in loaded and not {"numpy", "torch", "cv2"} & set(loaded)
+
+
+def test_batches_change_no_result(detector, tmp_path, monkeypatch):
+    writer = cv2.VideoWriter(str(clip := tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (512, 64))
+    for top in range(0, 250, 50):
+        writer.write(photos.astronaut()[top : top + 64].copy())
+    writer.release()
+    monkeypatch.setattr(detector, "_min_score", 0)
+    assert detect(clip, "--out", tmp_path / "single", "--no-pictures") == 0
+    monkeypatch.setattr(detector.runtime, "batch_size", 3)
+    assert detect(clip, "--out", tmp_path / "batched", "--no-pictures") == 0
+    for one, other in zip(lines(tmp_path / "single"), lines(tmp_path / "batched"), strict=True):
+        assert one["detections"][0]["score"] == pytest.approx(other["detections"][0]["score"], abs=0.02)

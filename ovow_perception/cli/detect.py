@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ovow_bags.recipe import STORAGES, names
 
@@ -56,14 +59,13 @@ def run(args: argparse.Namespace) -> int:
         for source in sources:
             rig, told = Recording(source, options, masks), {""}
             with result_bag(source, results.bags, args.bag) as bag:
-                for frame in source:
+                for frame, finish in _begun(detector, source):
                     bar.update()
                     if isinstance(frame, FrameError):
                         tqdm.write(f"skipped {frame}", file=sys.stderr)
                         skipped += 1
                         continue
-                    candidates = next(detector.candidates([frame.image]))
-                    boxes = detector.head(candidates, rig.lowest_score(detector.min_score))
+                    boxes = finish(rig.lowest_score(detector.min_score))
                     seen = rig.see(frame, boxes, detector.min_score)
                     if seen.problem not in told:
                         told.add(seen.problem)
@@ -80,3 +82,11 @@ def run(args: argparse.Namespace) -> int:
     if skipped:
         print(f"{skipped} could not be read", file=sys.stderr)
     return 1 if skipped else 0
+
+
+def _begun(detector: Any, source: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    """Each frame with its share of `Detector.begin`, a batch at a time. An unreadable one keeps its place."""
+    frames = iter(source)
+    while batch := list(islice(frames, detector.runtime.batch_size)):
+        begun = detector.begin([frame.image for frame in batch if not isinstance(frame, FrameError)])
+        yield from ((frame, None if isinstance(frame, FrameError) else next(begun)) for frame in batch)

@@ -6,6 +6,7 @@ under numpy 2; a test holds these results equal to its own.
 
 import io
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
@@ -87,16 +88,15 @@ def image_to_rgb(msg: Any) -> np.ndarray:
     return _eight_bits(pixels)
 
 
-def compressed_to_rgb(msg: Any) -> np.ndarray:
+def compressed_to_rgb(msg: Any, decoder: Callable[[bytes], Any] | None = None) -> np.ndarray:
     """The pixels of a sensor_msgs/CompressedImage. Its bytes tell the codec, whatever `format` says."""
     original = msg.format.partition(";")[0].strip().lower()
     if original in _DEPTH or "compresseddepth" in msg.format.lower():
         raise FrameError(f"format {msg.format!r} is a depth image, not a picture")
-    rgb = decode(msg.data)
     bayer = _BAYER.get(original.rstrip("0123456789"))
     if bayer is not None and "compressed bgr" not in msg.format:  # image_transport left the mosaic as it was
-        return cv2.cvtColor(cv2.extractChannel(rgb, 0), bayer)
-    return rgb
+        return cv2.cvtColor(cv2.extractChannel(decode(msg.data), 0), bayer)
+    return (decoder or decode)(bytes(msg.data))
 
 
 def decode(data: Any, *, upright: bool = False) -> np.ndarray:

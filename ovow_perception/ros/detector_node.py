@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
@@ -15,7 +15,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from tf2_msgs.msg import TFMessage
 
-from ..candidates import Candidates
+from ..detections import Detections
 from ..detector import Detector
 from ..errors import OvowError
 from ..options import Options
@@ -74,7 +74,7 @@ class DetectorNode(LifecycleNode):
                 self._look_around()
             with spinning(self):
                 frames = [camera.frames for camera in self._cameras.values()]
-                pipeline = Pipeline(self._inbox, self._cameras, self._infer)
+                pipeline = Pipeline(self._inbox, self._cameras, self._infer, self._batch_size)
                 wait_for(partial(deliver_at_once, self, frames), pipeline.run)
         finally:
             self.destroy_node()
@@ -116,7 +116,12 @@ class DetectorNode(LifecycleNode):
 
     def _load(self) -> None:
         if self._detector is None:
-            self._use(Detector(**self._options.detector_options()), self._options)
+            detector = Detector(**self._options.detector_options())
+            if self._options.gpu_jpeg:
+                decoder = detector.decoder()
+                for camera in self._cameras.values():
+                    camera.decode_with(decoder)
+            self._use(detector, self._options)
             for camera in self._cameras.values():
                 self.get_logger().info(f"{camera.topic} -> {camera.output}")
 
@@ -152,14 +157,18 @@ class DetectorNode(LifecycleNode):
             camera.listen() if self._active else camera.stop()
         self._reports.diagnostics(self._options, self._active)
 
-    def _infer(self, job: Decoded) -> Callable[[], None]:
+    def _batch_size(self) -> int:
+        return detector.runtime.batch_size if (detector := self._detector) else 1
+
+    def _infer(self, jobs: Sequence[Decoded]) -> list[Callable[[], None]]:
         detector = self._detector
         if not (detector and self._active):
-            return job.camera.health.dropped
-        return partial(self._publish, job, detector, next(detector.candidates([job.rgb])))
+            return [job.camera.health.dropped for job in jobs]
+        begun = zip(jobs, detector.begin([job.rgb for job in jobs]), strict=True)
+        return [partial(self._publish, job, detector, finish) for job, finish in begun]
 
-    def _publish(self, job: Decoded, detector: Detector, candidates: Candidates) -> None:
-        found = detector.head(candidates, self._rig.lowest_score(detector.min_score))
+    def _publish(self, job: Decoded, detector: Detector, finish: Callable[[float], Detections]) -> None:
+        found = finish(self._rig.lowest_score(detector.min_score))
         with self._publishing:
             if not self._active:
                 return job.camera.health.dropped()

@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from ..arrays import Array, on_host
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 WINDOW_S = 5.0
 """Rate, percentiles and level describe this much of the past. The counts run from the start."""
@@ -46,9 +48,9 @@ class Health:
         with self._lock:
             self.counts["dropped"] += 1
 
-    def looked_at(self, rgb: np.ndarray, arrived: float) -> None:
+    def looked_at(self, rgb: Array, arrived: float) -> None:
         step = max(1, min(rgb.shape[:2]) // 64)
-        sample = rgb[::step, ::step].copy()
+        sample = on_host(rgb[::step, ::step]).copy()
         if not np.array_equal(sample, self._sample):
             self._sample, self._changed = sample, arrived
             self._black = bool(np.count_nonzero(sample > BLACK) < sample.size / 1000)

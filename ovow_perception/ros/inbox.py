@@ -1,7 +1,7 @@
 """Which frame is next."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -33,10 +33,19 @@ class Inbox(Generic[Item]):
         """Blocks until there is an item."""
         with self._filled:
             self._filled.wait_for(lambda: self._waiting)
-            sender = min(self._waiting, key=self._due.__getitem__)
-            self._now = self._due[sender]
-            self._due[sender] += 1 / self.shares.get(sender, 1)
-            return sender, self._waiting.pop(sender)
+            return self._serve(self._waiting)
+
+    def take_other(self, served: Collection[str]) -> tuple[str, Item] | None:
+        """The next item from any other sender, if one is waiting."""
+        with self._filled:
+            others = [sender for sender in self._waiting if sender not in served]
+            return self._serve(others) if others else None
+
+    def _serve(self, senders: Collection[str]) -> tuple[str, Item]:
+        sender = min(senders, key=self._due.__getitem__)
+        self._now = max(self._now, self._due[sender])
+        self._due[sender] += 1 / self.shares.get(sender, 1)
+        return sender, self._waiting.pop(sender)
 
     def peek(self, sender: str) -> Item | None:
         return self._waiting.get(sender)

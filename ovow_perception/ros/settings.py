@@ -25,6 +25,7 @@ class NodeOptions(SceneOptions, Options):
     priorities: Names | None = _option(None, "CAMERA=N,...: its share of the turns under load (default: 1)")
     max_latency: float = _option(1.0, "seconds after which a result is an error for being old", kind=float)
     max_silence: float = _option(2.0, "seconds after which a silent or frozen camera is an error", kind=float)
+    gpu_jpeg: bool = _option(False, "decode JPEG on the GPU, which may overlook damage inside one", kind=bool)
     autostart: bool = _option(True, "false leaves configure and activate to a lifecycle manager", kind=bool)
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 from weakref import WeakSet
 
@@ -77,18 +77,18 @@ class DevicePath:
                 self._checked.add(classes)
         return [partial(_select, classes, *reading) for reading in readings]
 
-    def decode(self, data: bytes) -> Array:
-        """A frame that stays on the device, if it is an ordinary JPEG."""
-        with _busy:
-            return self.jpeg(data)
-
-    @cached_property
-    def jpeg(self) -> Callable[[bytes], Array]:
+    def decoder(self) -> Callable[[bytes], Array]:
         try:
             from .jpeg import JpegDecoder
         except ImportError as error:
             raise OvowError(f"decoding JPEG on the GPU needs torchvision: {error}") from error
-        return JpegDecoder(self.runtime.device)
+        jpeg = JpegDecoder(self.runtime.device)
+
+        def decode(data: bytes) -> Array:
+            with _busy:
+                return jpeg(data)
+
+        return decode
 
     def _network(self, backbone: Backbone, frames: Sequence[Array]) -> Sequence[Tensor]:
         pixels = backbone.prepare_batch(cuda.upload(frames, self.runtime.device))

@@ -117,7 +117,7 @@ def frames_on_the_device(detector):
 def jpeg_decoding(detector):
     simplejpeg, _ = import_module("simplejpeg"), import_module("ovow_perception.runtimes.jpeg")
     data = simplejpeg.encode_jpeg(FRAMES[0], colorsubsampling="420")
-    frame = detector.on_device.decode(data)
+    frame = detector.decoder()(data)
     assert torch.is_tensor(frame), "it was left to the CPU"
     assert np.abs(frame.cpu().numpy() - simplejpeg.decode_jpeg(data).astype(int)).mean() < 3
 

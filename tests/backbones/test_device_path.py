@@ -181,15 +181,16 @@ def test_jpeg_on_the_device_refuses_what_the_cpu_refuses(opened, monkeypatch, ca
     jpeg = pytest.importorskip("ovow_perception.runtimes.jpeg", reason="needs torchvision")
     detector, data = on_device(opened("owlvit")), simplejpeg.encode_jpeg(photos.coffee())
     gpu_check.jpeg_decoding(detector)
+    decoder = detector.decoder()
     Image.fromarray(photos.coffee()).save(png := io.BytesIO(), "PNG")
-    np.testing.assert_array_equal(detector.on_device.decode(png.getvalue()), photos.coffee())
+    np.testing.assert_array_equal(decoder(png.getvalue()), photos.coffee())
     size = data.index(b"\xff\xc0") + 5
-    assert torch.is_tensor(detector.on_device.decode(data))
+    assert torch.is_tensor(decoder(data))
     for bad in b"", b"text", data[: len(data) // 2], data[:size] + b"\x23\x28" * 2 + data[size + 4 :]:
         with pytest.raises(FrameError) as expected:
             decode(bad)
         with pytest.raises(FrameError) as ours:
-            detector.on_device.decode(bad)
+            decoder(bad)
         assert str(ours.value).split(" at 0x")[0] == str(expected.value).split(" at 0x")[0]
 
     real = jpeg.decode_jpeg

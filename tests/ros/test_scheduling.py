@@ -4,6 +4,7 @@ import queue
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -47,11 +48,13 @@ def test_decoding_overlaps_inference_and_a_slow_inference_starts_no_old_frame():
     camera = SimpleNamespace(topic="a", health=Health(), attempt=lambda step, *given: step(*given))
     camera.decode = lambda frame: decoded.put(frame.message) or frame.message
 
-    def infer(job):
+    def infer(jobs):
+        [job] = jobs
         begun.put(job.rgb)
         finish.acquire()
         if job.rgb == "third":
             raise SystemExit
+        return [bool]
 
     running = ThreadPoolExecutor(1).submit(Pipeline(inbox, {"a": camera}, infer).run)
     try:
@@ -67,6 +70,34 @@ def test_decoding_overlaps_inference_and_a_slow_inference_starts_no_old_frame():
         finish.release(9)
         while not wait([running], 0.05).done:
             inbox.put("a", Frame("third", 0, 0))
+        inbox.put("a", Frame("last", 0, 0))
+
+
+def test_waiting_cameras_share_a_batch_and_each_hears_of_its_failure():
+    inbox, batches, failures = Inbox(), [], queue.Queue()
+
+    def attempt(topic, step, *given):
+        try:
+            return step(*given)
+        except ValueError:
+            return failures.put(topic)
+
+    def infer(jobs):
+        batches.append([job.camera.topic for job in jobs])
+        raise ValueError if len(batches) == 1 else SystemExit
+
+    cameras = {
+        name: SimpleNamespace(topic=name, health=Health(), attempt=partial(attempt, name), decode=bool)
+        for name in "abcd"
+    }
+    for name in cameras:
+        inbox.put(name, Frame(name, 0, 0))
+    running = ThreadPoolExecutor(1).submit(Pipeline(inbox, cameras, infer, lambda: 3).run)
+    try:
+        assert isinstance(running.exception(60), SystemExit)
+        assert batches == [["a", "b", "c"], ["d"]]
+        assert [failures.get(timeout=60) for _ in range(3)] == ["a", "b", "c"]
+    finally:
         inbox.put("a", Frame("last", 0, 0))
 
 
