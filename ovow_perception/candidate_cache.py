@@ -1,8 +1,8 @@
 """Candidates on disk, one file for each frame. The backbone is frozen, so it sees each frame once."""
 
+import logging
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from .detector import Detector
 from .errors import FrameError, OvowError
 from .files import atomic, cache_dir
 
+log = logging.getLogger(__name__)
 _HALF = ("embeddings", "features")
 _SPARE_BYTES = 1 << 30
 
@@ -27,38 +28,43 @@ class CandidateCache:
         self.detector = detector
         self.folder = cache_dir() / "candidates" / detector.candidates_key
 
-    def fill(self, frames: Sequence[LabelledFrame]) -> None:
-        """Run the backbone on the frames that it has not seen, with a progress bar."""
+    def fill(self, frames: Sequence[LabelledFrame]) -> list[LabelledFrame]:
+        """Run the backbone on the frames that it has not seen. Returns all but those that cannot be read."""
         missing = [frame for frame in frames if not self._path(frame).exists()]
-        size = self.detector.runtime.batch_size
-        with tqdm(
-            desc="backbone", total=len(missing), unit="frame", disable=None if missing else True
-        ) as bar:
+        size, unreadable = self.detector.runtime.batch_size, set()
+        with tqdm(desc="backbone", total=len(missing), disable=None if missing else True) as bar:
             for start in range(0, len(missing), size):
-                with suppress(FrameError):  # raised again to whoever asks for that frame
-                    self._compute(missing[start : start + size])
-                    if start % 1024 == 0:
-                        self._need_room(
-                            self._path(missing[start]).stat().st_size * len(missing[start + size :])
-                        )
-                bar.update(min(size, len(missing) - start))
+                images = {}
+                for frame in missing[start : start + size]:
+                    try:
+                        images[frame] = frame.read()
+                    except FrameError as error:
+                        log.warning("skipped %s", error)
+                        unreadable.add(frame)
+                    bar.update()
+                self._compute(images)
+                if images and start // size % 256 == 0:
+                    self._need_room(
+                        self._path(next(iter(images))).stat().st_size * (len(missing) - start - size)
+                    )
+        return [frame for frame in frames if frame not in unreadable]
 
     def __getitem__(self, frame: LabelledFrame) -> Candidates:
         try:
             arrays = load(self._path(frame).read_bytes())
         except (FileNotFoundError, SafetensorError):
-            self._compute([frame])
+            self._compute({frame: frame.read()})
             arrays = load(self._path(frame).read_bytes())
         return Candidates(**arrays | {name: arrays[name].astype(np.float32) for name in _HALF})
 
-    def _compute(self, frames: Sequence[LabelledFrame]) -> None:
-        for frame, found in zip(frames, self.detector.candidates([f.read() for f in frames]), strict=True):
+    def _compute(self, images: Mapping[LabelledFrame, np.ndarray]) -> None:
+        for frame, found in zip(images, self.detector.candidates(list(images.values())), strict=True):
             arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
             with atomic(self._path(frame)) as partial:
                 partial.write_bytes(save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF}))
 
     def _need_room(self, size: int) -> None:
-        if size and size + _SPARE_BYTES > (free := shutil.disk_usage(self.folder).free):
+        if size > 0 and size + _SPARE_BYTES > (free := shutil.disk_usage(self.folder).free):
             raise OvowError(
                 f"the candidate cache needs {size / 1e9:.1f} GB more and 1 GB to spare, and {self.folder} "
                 f"has {free / 1e9:.1f} GB free: set OVOW_CACHE to a folder on a larger disk"

@@ -41,11 +41,15 @@ class Options:
     def __post_init__(self) -> None:
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata["choices"]
-            if choices and value is not None:
+            if value is None:
+                setattr(self, option.name, option.default)
+            elif choices:
                 choice = str(value).strip().lower()
                 if choice not in choices:
                     raise not_one_of(option.name, value, choices)
                 setattr(self, option.name, choice)
+        if self.weights is not None:
+            self.weights = str(self.weights)
         if self.device is not None:
             self.device = str(self.device).strip().lower()
             if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):

@@ -73,6 +73,6 @@ def _text(tasks: Sequence[Mapping[str, str]]) -> ClassList:
 
 def _scored(detector: Detector, frames: Frames, previous: Sequence[str], **options: Any) -> Row:
     cache = CandidateCache(detector)
-    cache.fill(frames)
+    frames = cache.fill(frames)
     found = [detector.head(cache[frame], min_score=0) for frame in frames]
     return score(frames, found, detector.names, previous, min_score=detector.min_score, **options)

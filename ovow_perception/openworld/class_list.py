@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -41,6 +41,8 @@ class ClassList:
 
 def read_class_list(source: Names) -> ClassList:
     """Names, files and built-in lists may be mixed, as in `driving,stroller`."""
+    if isinstance(source, Mapping):
+        raise OvowError("classes must be names or a file: prompts for each class go in a YAML file")
     items = source if isinstance(source, Iterable) and not isinstance(source, str) else [source]
     entries: list[tuple[str, list[str]]] = []
     background: list[str] = []

@@ -91,8 +91,9 @@ def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozense
 def extended(backbone: Backbone, earlier: ClassSet, more: ClassList, hidden: frozenset[str]) -> ClassSet:
     """`earlier`, untouched, with one more task whose classes are so far known only by their prompts."""
     for name in more.prompts:
-        if plain(name) in map(plain, earlier.names):
-            raise OvowError(f"{name!r} is in the class set already, and earlier classes are frozen")
+        for old, prompts in earlier.text.prompts.items():
+            if plain(name) in (plain(old), *prompts):
+                raise OvowError(f"{name!r} is known already, as {old!r}, and earlier classes are frozen")
     text = ClassList(earlier.text.prompts | more.prompts, earlier.text.background + more.background)
     fresh, count = zero_shot(backbone, text, earlier.method, hidden), len(earlier.known)
     rows: dict[str, Any] = {

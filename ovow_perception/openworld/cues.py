@@ -19,6 +19,8 @@ from .mscal import ood_score
 SHORTLIST = 128
 """Candidates for each 336 that the backbone gives, which is a 16:9 frame's."""
 JUDGED_BY_MSCAL = 32
+FULLY_LEARNED = 0.2
+"""How far training moves the vector of a class with many boxes. It raises the class's logits as it does."""
 NEVER = -20.0
 
 
@@ -42,7 +44,8 @@ def read_cues(candidates: Candidates, classes: ClassSet) -> Cues:
     short, nearest = candidates[rows], logits[rows].argmax(1)
 
     word = _word_logits(short, classes) | {"known": known[rows]}
-    learned = (classes.known != classes.prompted).any(1)
+    moved = np.linalg.norm(classes.known - classes.prompted, axis=1)
+    learned = moved > 0
     word["any_known"] = xp.maximum(word["known"], highest(short.logits(classes.prompted[learned]), NEVER))
     overlap = iou(short.xyxy, candidates.xyxy)
     same = overlap[:, rows] > 0.5
@@ -52,7 +55,7 @@ def read_cues(candidates: Candidates, classes: ClassSet) -> Cues:
     one = xp.ones_like(strength, dtype=xp.float64)
     values = {
         "one": one,
-        "learned": like(nearest, learned)[nearest],
+        "learned": like(nearest, np.minimum(moved / FULLY_LEARNED, 1))[nearest],
         "street": one * _street(candidates, classes),
         **_meaning(word, same),
         **_quality(candidates, rows, classes, distinct[rows], overlap),

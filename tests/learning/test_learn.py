@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage import data as photos
 
 from ovow_perception import Detector
 from ovow_perception.candidate_cache import CandidateCache
@@ -13,6 +14,7 @@ from ovow_perception.candidates import Candidates
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
 from ovow_perception.evaluation import headline
+from ovow_perception.frames.encodings import decode
 from ovow_perception.learning.learn import learn
 from ovow_perception.learning.mscal import MscalModules
 from ovow_perception.openworld import class_file
@@ -103,7 +105,7 @@ def test_loose_labels_teach_loose_boxes_only_where_asked(pasted):
         (["--add", "XQ7", "--from", "{first}"], "earlier classes are frozen"),
         (["--add", "zr2", "--from", "{first}", "--method", "paper"], "learned for the method best"),
         (["--add", "zr2", "--from", "{first}", "--hide-names", "dog"], "without hiding 'dog'"),
-        (["--add", "zr2", "--out", "{first}"], "--overwrite"),
+        (["--add", "zr2", "--from", "{first}", "--out", "{first}"], "--overwrite"),
         (["--add", "zr2", "--out", "set.pt"], "must end in .safetensors"),
     ],
 )
@@ -111,6 +113,21 @@ def test_refusals(pasted, first, tmp_path, capsys, arguments, message):
     out = tmp_path / "new.safetensors"
     assert ovow("learn", pasted, "--out", out, *(a.format(first=first) for a in arguments)) == 2
     assert message in capsys.readouterr().err and not out.exists()
+
+
+def test_a_damaged_picture_is_named_and_the_rest_is_learned(pasted, caplog):
+    frames = list(open_data(pasted, "train").frames[:3])
+    frames[1] = replace(frames[1], key="damaged", load=lambda: decode(b"no picture"))
+    detector = Detector("xq7", hide_names="dog").adding(read_class_list("zr2"))
+    classes = learn(detector, frames)
+    assert frames[1].name in caplog.text and (classes.known != classes.prompted)[1].any()
+    assert Detector().using(classes).adding(read_class_list("cup")).classes.hidden == {"dog"}
+
+
+def test_a_vector_that_hardly_moved_scores_as_its_prompt_does(detector):
+    [seen] = detector.candidates([photos.astronaut()])
+    nudged = detector.using(replace(detector.classes, known=detector.classes.known + np.float32(1e-6)))
+    assert nudged.head(seen).score[0] == pytest.approx(detector.head(seen).score[0], abs=1e-3)
 
 
 def test_the_cache_resumes_and_mends_itself(detector, pasted, tmp_path, monkeypatch):
