@@ -180,6 +180,8 @@ def test_the_self_check_catches_frames_that_change_places(opened, tmp_path, monk
 def test_jpeg_on_the_device_refuses_what_the_cpu_refuses(opened, monkeypatch, caplog):
     jpeg = pytest.importorskip("ovow_perception.runtimes.jpeg", reason="needs torchvision")
     detector, data = on_device(opened("owlvit")), simplejpeg.encode_jpeg(photos.coffee())
+    with pytest.raises(OvowError, match="needs a GPU"):
+        opened("owlvit").decoder()
     gpu_check.jpeg_decoding(detector)
     decoder = detector.decoder()
     Image.fromarray(photos.coffee()).save(png := io.BytesIO(), "PNG")

@@ -27,8 +27,9 @@ def scaled(x: Tensor, gain: float) -> Tensor:
 
 
 def halved(x: Tensor) -> Tensor:
-    """OpenCV rounds half of an odd length to even, as Python does."""
-    return functional.avg_pool2d(x, 2, ceil_mode=True)[..., : round(x.shape[2] / 2), : round(x.shape[3] / 2)]
+    """As in OpenCV, half of an odd length is rounded to even, and each mean to a whole level."""
+    mean = functional.avg_pool2d(x, 2, ceil_mode=True)[..., : round(x.shape[2] / 2), : round(x.shape[3] / 2)]
+    return (mean + 0.5).floor()
 
 
 def padded(x: Tensor, left_right_top_bottom: Sequence[int], value: int = 0) -> Tensor:
