@@ -13,6 +13,7 @@ from ..data import LabelledFrame, match_categories
 from ..detector import Detector
 from ..errors import OvowError
 from ..openworld.class_set import ClassSet
+from ..runtimes.cuda import working_on
 from .box_style import fit_style
 from .calibration import calibrated
 from .lesson import Lesson
@@ -35,8 +36,10 @@ def learn(
     The style of the labels' boxes is learned too, by default only for `best`.
     """
     classes, cache = detector.classes, CandidateCache(detector)
-    rows, lesson = _lesson(classes, frames, cache)
-    cache.fill(lesson.frames)
+    readable = cache.fill(_lesson(classes, frames, cache)[1].frames)
+    rows, lesson = _lesson(classes, readable, cache)
+    if untaught := set(classes.names[len(classes.previous) :]) - {classes.names[row] for row in rows}:
+        log.warning("No boxes of %s: known by their prompts alone", ", ".join(sorted(untaught)))
     # The products are small. On one thread they are hardly slower, far faster on a busy machine, and the same
     # whatever its number of cores.
     with threadpool_limits(1):
@@ -45,7 +48,11 @@ def learn(
             classes = replace(classes, styles=_with_rows(classes.styles, rows, lesson.style))
         if classes.method == "best":
             classes = _with_probe(classes, lesson.sample(SAMPLE))
-        return _fit(classes, rows, lesson, np.random.default_rng(seed))
+        device = detector.runtime.device
+        with working_on(
+            device, f"learning {len(rows)} classes", "add fewer at a time, or choose the device cpu"
+        ):
+            return _fit(classes, rows, lesson, np.random.default_rng(seed), device)
 
 
 def _with_rows(array: np.ndarray, rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
@@ -74,8 +81,6 @@ def _lesson(
     if not taught:
         listed = ", ".join(sorted(boxes)[:40]) or "none"
         raise OvowError(f"the data has no usable box of {', '.join(new)}; it has boxes of: {listed}")
-    if untaught := [name for name in new if name not in shown]:
-        log.warning("No boxes of %s: known by their prompts alone", ", ".join(untaught))
     labels = {category: taught.index(name) for category, name in names.items() if name in taught}
     rows = np.array([classes.names.index(name) for name in taught])
     return rows, Lesson(frames, cache, labels, len(taught)).relevant()
@@ -89,13 +94,15 @@ def _owel(backbone: str) -> type[Owel]:
     return YoloOwel
 
 
-def _fit(classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.Generator) -> ClassSet:
+def _fit(
+    classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.Generator, device: str
+) -> ClassSet:
     training, held_out = lesson.split()
     first = lesson.seen[lesson.frames[0]]
     owel = _owel(classes.origin.backbone)(classes.known[rows])
     levels, width = int(first.level.max()) + 1, first.features.shape[1]
     modules = MscalModules(len(rows), levels, width, random, owel.positives)
-    train([owel, modules], training, random)
+    train([owel, modules], training, random, device)
 
     vectors = tempered(classes.known[rows], owel.vectors().numpy(), classes.w_0, training.sample(SAMPLE))
     classes = replace(classes, known=_with_rows(classes.known, rows, vectors))

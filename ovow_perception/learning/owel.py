@@ -25,22 +25,23 @@ class Owel(torch.nn.Module):
     def vectors(self) -> torch.Tensor:
         return functional.normalize(self.w)
 
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.w.device)
+
     def positives(self, example: Example) -> np.ndarray:
         """(N, K) the locations that MSCAL is to draw to each class's anchor."""
         return example.positive
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
         """OWL-ViT's sigmoid focal loss, with one candidate matched to each object."""
-        total, vectors = torch.zeros(()), self.vectors()
+        total, vectors = self.w.new_zeros(()), self.vectors()
         for example in batch:
             c = example.candidates
-            embeddings, shift, scale = map(
-                torch.from_numpy, (c.embeddings, c.shift[:, None], c.scale[:, None])
-            )
+            embeddings, shift, scale = map(self.tensor, (c.embeddings, c.shift[:, None], c.scale[:, None]))
             logits = (embeddings @ vectors.T + shift) * scale
-            matched = match(example, logits.detach().numpy())
-            counts = torch.from_numpy(matched | ~example.unsure)
-            total = total + focal(logits, torch.from_numpy(matched))[counts].sum()
+            matched = match(example, logits.detach().cpu().numpy())
+            counts = self.tensor(matched | ~example.unsure)
+            total = total + focal(logits, self.tensor(matched))[counts].sum()
         return total / len(batch)
 
 

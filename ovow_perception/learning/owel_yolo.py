@@ -29,22 +29,22 @@ class YoloOwel(Owel):
 
     def loss(self, batch: Sequence[Example]) -> torch.Tensor:
         """The box terms of the detector's loss are left out, since no class vector changes them."""
-        total, weight = torch.zeros(()), torch.zeros(())
+        total, weight = self.w.new_zeros(()), self.w.new_zeros(())
         for example in batch:
             target = self.targets(example)
             entropy = functional.binary_cross_entropy_with_logits(
                 self._logits(example), target, reduction="none"
             )
-            total = total + entropy[(target > 0) | torch.from_numpy(~example.unsure)].sum()
+            total = total + entropy[(target > 0) | self.tensor(~example.unsure)].sum()
             weight += target.sum()
         return total / weight.clamp(min=1)
 
     def positives(self, example: Example) -> np.ndarray:
-        return self.targets(example).numpy() > 0
+        return self.targets(example).cpu().numpy() > 0
 
     def _logits(self, example: Example) -> torch.Tensor:
         c = example.candidates
-        embeddings, shift, scale = map(torch.from_numpy, (c.embeddings, c.shift[:, None], c.scale[:, None]))
+        embeddings, shift, scale = map(self.tensor, (c.embeddings, c.shift[:, None], c.scale[:, None]))
         return (embeddings @ self.vectors().T + shift) * scale
 
     @torch.no_grad()
@@ -55,13 +55,13 @@ class YoloOwel(Owel):
         # The assigner widens small objects to a size in the network's pixels.
         gain = np.tile(STRIDES[found.level[0]] / (found.cells[0, 2:] - found.cells[0, :2]), 2)
         boxes, cells, objects = (
-            torch.from_numpy(xyxy * gain).float()[None] for xyxy in (found.xyxy, found.cells, example.xyxy)
+            self.tensor(xyxy * gain).float()[None] for xyxy in (found.xyxy, found.cells, example.xyxy)
         )
         centres, label = (
             (cells[0, :, :2] + cells[0, :, 2:]) / 2,
-            torch.from_numpy(example.label).view(1, -1, 1),
+            self.tensor(example.label).view(1, -1, 1),
         )
         target = self.assign(
-            self._logits(example).sigmoid()[None], boxes, centres, label, objects, torch.ones(label.shape)
+            self._logits(example).sigmoid()[None], boxes, centres, label, objects, boxes.new_ones(label.shape)
         )[2]
         return target[0]
