@@ -64,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
     from ..benchmark import table, tasks
 
     detector = Detector(**detector_options(args))
+    for stale in args.out.glob(f"class_sets/fold*-task*{class_file.SUFFIX}"):  # only under --overwrite
+        stale.unlink()
     if args.name == "lvis":
         rows = [tasks.run_lvis(detector, dataset)]
         text = table.lvis_table(rows[0])

@@ -161,7 +161,9 @@ def _walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
         path = Path(entry.path)
         if entry.name.startswith("."):
             continue
-        if not entry.is_dir() or is_bag(path):
+        if entry.is_dir() and not os.access(path, os.R_OK | os.X_OK):  # such as a disk's lost+found
+            logging.getLogger(__name__).warning("skipped %s: permission denied", path)
+        elif not entry.is_dir() or is_bag(path):
             yield path
         elif (real := path.resolve()) not in skip and real not in (
             folder.resolve(),

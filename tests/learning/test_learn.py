@@ -13,8 +13,8 @@ from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.candidates import Candidates
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
+from ovow_perception.data.labelled import picture_file
 from ovow_perception.evaluation import headline
-from ovow_perception.frames.encodings import decode
 from ovow_perception.learning.learn import learn
 from ovow_perception.learning.mscal import MscalModules
 from ovow_perception.openworld import class_file
@@ -115,12 +115,13 @@ def test_refusals(pasted, first, tmp_path, capsys, arguments, message):
     assert message in capsys.readouterr().err and not out.exists()
 
 
-def test_a_damaged_picture_is_named_and_the_rest_is_learned(pasted, caplog):
+def test_a_damaged_picture_is_named_and_the_rest_is_learned(pasted, tmp_path, caplog):
     frames = list(open_data(pasted, "train").frames[:3])
-    frames[1] = replace(frames[1], key="damaged", load=lambda: decode(b"no picture"))
+    (tmp_path / "damaged.png").write_bytes(b"no picture")
+    frames[1] = replace(frames[1], **picture_file(tmp_path / "damaged.png"))
     detector = Detector("xq7", hide_names="dog").adding(read_class_list("zr2"))
     classes = learn(detector, frames)
-    assert frames[1].name in caplog.text and (classes.known != classes.prompted)[1].any()
+    assert "damaged.png" in caplog.text and (classes.known != classes.prompted)[1].any()
     assert Detector().using(classes).adding(read_class_list("cup")).classes.hidden == {"dog"}
 
 
