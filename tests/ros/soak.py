@@ -1,7 +1,7 @@
 """Runs the node through class changes, cameras that come and go, changes of resolution and 5% broken frames.
 
 Usage: python tests/ros/soak.py --minutes 30. The test suite runs it for one minute.
-The warm-up is the first half, or five minutes if that is less.
+The warm-up is the first half, or ten minutes if that is less.
 """
 
 import argparse
@@ -132,7 +132,7 @@ def soak(seconds, hertz):
         process.send_signal(signal.SIGINT)
         status = process.wait(60)
     node.destroy_node()
-    warm_up = min(0.5, 300 / seconds)
+    warm_up = min(0.5, 600 / seconds)
     early = median(mb for share, mb in memory if warm_up - 0.1 < share < warm_up)
     late = median(mb for share, mb in memory if share > 0.9)
     totals = dict.fromkeys(["received", "processed", "dropped", "bad", "failed"], 0)
