@@ -59,7 +59,8 @@ def random_owlvit(folder, text=None, **vision):
     model.save_pretrained(folder)
     (folder / "vocab.json").write_text(json.dumps({word: index for index, word in enumerate(words)}))
     (folder / "merges.txt").write_text("#version: 0.2\n")
-    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "CLIPTokenizer", "pad_token": "!"}')
+    tokenizer = {"tokenizer_class": "CLIPTokenizer", "pad_token": "!", "model_max_length": 40}
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
     (folder / "preprocessor_config.json").write_text('{"image_processor_type": "OwlViTImageProcessor"}')
     return folder
 
