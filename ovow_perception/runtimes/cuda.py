@@ -76,8 +76,13 @@ def record(
     graph = torch.cuda.CUDAGraph()
     with side_stream(device):
         run()  # libraries set themselves up for each stream, which cannot be recorded
-        with torch.cuda.graph(graph, stream=_side(device), capture_error_mode="thread_local"):
-            outputs = run()
+        # Dropping a graph frees its stream's cuBLAS workspace, so each must get one in its own memory.
+        torch._C._cuda_clearCublasWorkspaces()
+        try:
+            with torch.cuda.graph(graph, stream=_side(device), capture_error_mode="thread_local"):
+                outputs = run()
+        finally:
+            torch._C._cuda_clearCublasWorkspaces()
     return graph.replay, outputs
 
 

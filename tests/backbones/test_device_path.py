@@ -1,9 +1,11 @@
 """The GPU path's own code, on the CPU device and on torch's meta device."""
 
 import io
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from unittest.mock import Mock
 
 import gpu_check
 import numpy as np
@@ -125,6 +127,16 @@ def test_a_recording_is_used_only_if_it_is_right(record, monkeypatch, caplog):
     results = [double(torch.tensor([float(x)]))[0] for x in range(6)]
     assert torch.cat(results).tolist() == [0, 2, 4, 6, 8, 10]
     assert double.recorded == (record is recording) == ("without a CUDA graph" not in caplog.text)
+
+
+def test_a_recording_shares_no_workspace_with_other_work(monkeypatch):
+    steps, built_in = Mock(), bool(torch.version.cuda)
+    monkeypatch.setattr(cuda, "_side", Mock())
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Mock())
+    monkeypatch.setattr(torch.cuda, "graph", lambda *_, **__: nullcontext(steps.capture()))
+    monkeypatch.setattr(torch._C, "_cuda_clearCublasWorkspaces", steps.clear, raising=built_in)
+    cuda.record(steps.run, torch.device("cpu"))
+    assert [name for name, *_ in steps.mock_calls] == ["run", "clear", "capture", "run", "clear"]
 
 
 def test_recordings_follow_the_frames_and_the_classes(opened, monkeypatch):
