@@ -58,12 +58,13 @@ def ros_arguments(*parameters: str) -> list[str]:
 def call(node: Node, kind: Any, service: str, request: Any, timeout: float = 120) -> Any:
     """The response. It is asked for again if it does not come: DDS loses one that it has no route for yet."""
     client = node.create_client(kind, service)
+    asked: list[Any] = []  # a slow service may yet answer an earlier request
     try:
         for _ in range(4):
             if spin_until(node, client.service_is_ready, timeout / 4):
-                future = client.call_async(request)
-                if spin_until(node, future.done, timeout / 4):
-                    return future.result()
+                asked.append(client.call_async(request))
+                if spin_until(node, lambda: any(future.done() for future in asked), timeout / 4):
+                    return next(future for future in asked if future.done()).result()
         raise TimeoutError(f"{service} does not answer")
     finally:
         node.destroy_client(client)
