@@ -17,7 +17,7 @@ from .suppression import by_verdict, nms
 
 MAX_DETECTIONS = 100
 PAPER_NMS_IOU = 0.5
-OPERATING_POINT = {"best": 0.35, "paper": 0.1, "base": 0.1}
+OPERATING_POINT = {"best": 0.35, "paper": 0.05, "base": 0.05}
 
 
 def operating_point(classes: ClassSet) -> float:

@@ -16,6 +16,8 @@ from ..errors import OvowError
 from ..openworld.opening import open_classes
 from ..options import Options
 
+PATIENCE_S = 300
+
 
 def with_classes(detector: Detector, options: Options) -> Detector:
     """A detector for `options.classes` that shares this one's network."""
@@ -30,8 +32,13 @@ def with_classes(detector: Detector, options: Options) -> Detector:
     ) as child:
         assert child.stdin and child.stdout
         print(json.dumps(asdict(options)), file=child.stdin, flush=True)
-        refusal = child.stdout.read().strip()
-        if status := child.wait():
+        try:
+            status = child.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            raise OvowError(f"embedding the classes took more than {PATIENCE_S} s") from None
+        if status:
+            refusal = child.stdout.read().strip()
             raise OvowError(refusal or f"embedding the classes ended with status {status}")
     return detector.using(open_classes(options)[1])
 

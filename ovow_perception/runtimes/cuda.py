@@ -16,7 +16,10 @@ warnings.filterwarnings("ignore", "The given NumPy array is not writable", modul
 
 
 def require(device: str) -> None:
-    if device != "cpu" and (torch.device(device).index or 0) >= (count := torch.cuda.device_count()):
+    if device == "cpu":
+        return
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0  # an old driver still counts them
+    if (torch.device(device).index or 0) >= count:
         raise OvowError(
             f"PyTorch {torch.__version__} cannot use {device} (it sees {count} GPUs): "
             "install a build that suits the driver, or choose the device cpu"

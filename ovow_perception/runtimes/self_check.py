@@ -27,8 +27,10 @@ class Disagreement(OvowError):
 def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
     """Why the runtime must not be used, if so."""
     check = partial(_of_device_path if runtime.resident else _of_runtime, backbone, runtime)
+    # An engine belongs to one batch size, so another must be built and checked now, and not on a first frame.
+    batch = [runtime.batch_size] if runtime.resident else []
     try:
-        return remembered((backbone.identity, backbone.revision, runtime.key), check)
+        return remembered((backbone.identity, backbone.revision, runtime.key, *batch), check)
     except Disagreement as error:
         return str(error)
 
