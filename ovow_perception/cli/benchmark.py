@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import OvowError, not_one_of
 from ..files import atomic, refuse_existing
 from .arguments import add_box_style, add_detector_options, add_output, detector_options
+from .data_arguments import named_scenes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         raise OvowError("--voc belongs to m-owodb, without --scenes")
     for name in "metrics.json", "table.txt", "class_sets":
         refuse_existing(args.out / name, args.overwrite)
-    scenes = [name.strip() for name in args.scenes.split(",") if name.strip()]
+    scenes = named_scenes(args)
     if args.name == "lvis":
         dataset = open_data(args.data, scenes=scenes, default_split="minival")
     else:
@@ -57,8 +58,9 @@ def run(args: argparse.Namespace) -> int:
             chosen = folds.both_ways(args.data, scenes, args.version)
         else:
             chosen = [folds.official(args.data, args.version, args.voc)]
+        sequence = load_tasks(args.name)
         for fold in chosen:
-            fold.check(load_tasks(args.name))
+            fold.check(sequence)
     args.out.mkdir(parents=True, exist_ok=True)
 
     from ..benchmark import table, tasks
@@ -72,9 +74,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         rows = []
         for index, fold in enumerate(chosen, 1):
-            for row, classes in tasks.run_tasks(
-                detector, load_tasks(args.name), fold, args.seed, args.box_style
-            ):
+            for row, classes in tasks.run_tasks(detector, sequence, fold, args.seed, args.box_style):
                 print(f"scored task {row['task']}, {fold.name}: {row['method']}", file=sys.stderr)
                 rows.append(row)
                 if row["method"] in ("full", "best, strict", "best, open"):

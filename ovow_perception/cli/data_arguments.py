@@ -22,8 +22,11 @@ def add_data(parser: argparse.ArgumentParser, default_split: str) -> None:
     parser.set_defaults(default_split=default_split)
 
 
+def named_scenes(args: argparse.Namespace) -> list[str]:
+    return [name.strip() for name in args.scenes.split(",") if name.strip()]
+
+
 def open_named_data(args: argparse.Namespace) -> "Dataset":
     from ..data import open_data
 
-    scenes = [name.strip() for name in args.scenes.split(",") if name.strip()]
-    return open_data(args.data, args.split, scenes, args.version, args.default_split)
+    return open_data(args.data, args.split, named_scenes(args), args.version, args.default_split)

@@ -1,7 +1,6 @@
 """One task of incremental learning."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -74,12 +73,12 @@ def _lesson(
     classes: ClassSet, frames: Sequence[LabelledFrame], cache: CandidateCache
 ) -> tuple[np.ndarray, Lesson]:
     """The rows of the new classes that have objects to learn from, and those objects."""
-    boxes = Counter(str(category) for frame in frames for category in frame.category[~frame.ignore])
+    boxed = {str(category) for frame in frames for category in frame.category[~frame.ignore]}
     names = match_categories({category for frame in frames for category in frame.category}, classes.names)
-    new, shown = classes.names[len(classes.previous) :], {names.get(category) for category in boxes}
+    new, shown = classes.names[len(classes.previous) :], {names.get(category) for category in boxed}
     taught = [name for name in new if name in shown]
     if not taught:
-        listed = ", ".join(sorted(boxes)[:40]) or "none"
+        listed = ", ".join(sorted(boxed)[:40]) or "none"
         raise OvowError(f"the data has no usable box of {', '.join(new)}; it has boxes of: {listed}")
     labels = {category: taught.index(name) for category, name in names.items() if name in taught}
     rows = np.array([classes.names.index(name) for name in taught])
