@@ -7,6 +7,7 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import NamedTuple
 
+from . import prepared
 from .errors import OvowError
 from .files import cache_dir
 
@@ -70,16 +71,20 @@ def _weights() -> Iterator[Finding]:
             yield Finding("note", name, "needs ultralytics (AGPL), which `make yolo-world` installs")
         elif present_weights(name):
             yield Finding("ok", name, "its weights are here")
+        elif prepared.in_use():
+            yield Finding("note", name, "its weights are not in the prepared folder")
         else:
             yield Finding("note", name, "its weights are not here yet: its first run downloads them")
 
 
 def _cache() -> Iterator[Finding]:
     folder = cache_dir().absolute()
+    if content := prepared.in_use():
+        yield Finding("ok", "prepared", f"{content} is whole, and nothing will be downloaded")
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise OvowError(f"{folder} cannot be written: set OVOW_CACHE to a folder that can")
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    size = sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
     yield Finding("ok", "cache", f"{folder}, {size / 1e9:.1f} GB")
 
 

@@ -6,9 +6,12 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from .errors import OvowError
+
+_chosen_cache: ContextVar[Path | None] = ContextVar("cache", default=None)
 
 
 @contextmanager
@@ -40,10 +43,32 @@ def read_text(path: Path) -> str:
         raise OvowError(f"cannot read {path}: {error.strerror}") from None
 
 
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 def cache_dir() -> Path:
     """Where embeddings and exported models are kept. Everything in it can be remade."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ovow"
-    return Path(os.environ.get("OVOW_CACHE") or default)
+    from . import prepared  # which is made of this module's parts
+
+    if chosen := _chosen_cache.get():
+        return chosen
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "ovow")
+    own = Path(os.environ.get("OVOW_CACHE") or default).expanduser()
+    return prepared.working_copy(content, own / "offline") if (content := prepared.in_use()) else own
+
+
+@contextmanager
+def cache_in(folder: Path) -> Iterator[None]:
+    before = _chosen_cache.set(folder)
+    try:
+        yield
+    finally:
+        _chosen_cache.reset(before)
 
 
 def cache_key(*parts: object) -> str:

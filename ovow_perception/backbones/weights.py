@@ -1,14 +1,17 @@
 """Finding a model's files, and telling one set of weights from another."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from .. import prepared
 from ..errors import OvowError
-from ..files import atomic, cache_dir, cache_key
+from ..files import atomic, cache_dir, cache_key, sha256
 
 log = logging.getLogger(__name__)
+SETTINGS = ("*.json", "*.txt")
+hub_files: dict[str, set[Path]] = {}
+"""The files of each model that was asked for by its hub name, for `ovow prepare` to copy."""
 
 
 def locate(weights: str, required: Sequence[str]) -> Path:
@@ -18,12 +21,15 @@ def locate(weights: str, required: Sequence[str]) -> Path:
         if folder.exists() or weights.startswith((".", "/", "~")):
             raise OvowError(f"weights: {weights} is not a folder")
         folder = downloaded(weights, required) or _download(weights, required)
+        hub_files[weights] = {file for pattern in (*SETTINGS, *required) for file in folder.glob(pattern)}
     if missing := [name for name in required if not (folder / name).is_file()]:
         raise OvowError(f"weights: {weights} has no {' or '.join(missing)}")
     return folder
 
 
 def downloaded(name: str, required: Sequence[str]) -> Path | None:
+    if (content := prepared.in_use()) and (content / "weights" / name).is_dir():
+        return content / "weights" / name
     from huggingface_hub import try_to_load_from_cache
 
     try:
@@ -34,11 +40,12 @@ def downloaded(name: str, required: Sequence[str]) -> Path | None:
 
 
 def _download(name: str, required: Sequence[str]) -> Path:
+    _need_network(name)
     import huggingface_hub as hub
 
     try:
         log.info("Downloading %s, once", name)
-        return Path(str(hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", *required])))
+        return Path(str(hub.snapshot_download(name, allow_patterns=[*SETTINGS, *required])))
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().splitlines()[0]
         raise OvowError(f"weights: {name} is no folder here and could not be downloaded: {cause}") from error
@@ -48,6 +55,7 @@ def download_file(url: str, path: Path) -> None:
     from http.client import HTTPException
     from urllib.request import urlretrieve
 
+    _need_network(path.name)
     log.info("Downloading %s, once", url)
     try:
         with atomic(path) as partial:
@@ -56,16 +64,21 @@ def download_file(url: str, path: Path) -> None:
         raise OvowError(f"weights: {url} could not be downloaded: {error}") from error
 
 
+def _need_network(name: str) -> None:
+    if content := prepared.in_use():
+        raise OvowError(
+            f"weights: {name} is not in {content}, and {prepared.VARIABLE} rules out downloads: "
+            "give `ovow prepare` the same backbone and weights"
+        )
+
+
 def fingerprint(path: Path) -> str:
     """SHA-256 of a file, remembered for as long as the file stays untouched."""
     stat = path.stat()
     note = cache_dir() / "hashes" / cache_key(str(path.resolve()), stat.st_size, stat.st_ctime_ns)
     if note.is_file() and len(known := note.read_text()) == 64:
         return known
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            digest.update(block)
+    digest = sha256(path)
     with atomic(note) as partial:
-        partial.write_text(digest.hexdigest())
-    return digest.hexdigest()
+        partial.write_text(digest)
+    return digest
