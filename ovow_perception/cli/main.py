@@ -1,6 +1,5 @@
 """The `ovow` command."""
 
-import argparse
 import io
 import logging
 import sys
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..errors import OvowError
+from .parser import Parser
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it
 # imports anything heavy inside run().
@@ -19,6 +19,7 @@ COMMANDS = (
     "evaluate",
     "benchmark",
     "robustness",
+    "prepare",
     "export",
     "speed",
     "doctor",
@@ -26,7 +27,7 @@ COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="ovow", description="Open-world object detection for ROS 2.")
+    parser = Parser(prog="ovow", description="Open-world object detection for ROS 2.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = import_module(f".{name}", __package__)
