@@ -11,6 +11,8 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
+from ..errors import not_one_of
+
 
 def node_launch(
     launch_file: str, executable: str, options: Any, config: str, others: Collection[str] = ()
@@ -37,20 +39,22 @@ def node_launch(
 
     def start(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
-        if not Path(given["params_file"]).is_file():  # launch_ros would only warn, and run on the defaults
-            raise FileNotFoundError(f"params_file {given['params_file']} is not a file")
-        names = [name for name in parameters if given[name]]
         if any(Path(word).name == Path(launch_file).name for word in sys.argv):
-            # No including file can own a stray argument, so it is a misspelling, which the node will name.
-            typed = {word.partition(":=")[0] for word in context.argv if not word.startswith("launch-prefix")}
-            names += typed - {*others, *(argument.name for argument in arguments)}
-        values = {name: LaunchConfiguration(name) for name in names}
+            # No including file can own a stray argument, so it is a misspelling.
+            known = [*(argument.name for argument in arguments), *others]
+            for name in (word.partition(":=")[0] for word in context.argv):
+                if name not in known and not name.startswith("launch-prefix"):
+                    raise not_one_of("argument", name, dict.fromkeys(known))
+        file = Path(given["params_file"]).expanduser()
+        if not file.is_file():  # launch_ros would only warn, and run on the defaults
+            raise FileNotFoundError(f"params_file {file} is not a file")
+        values = {name: LaunchConfiguration(name) for name in parameters if given[name]}
         return [
             Node(
                 package="ovow",
                 executable=executable,
                 namespace=given["namespace"] or None,
-                parameters=[given["params_file"], *([values] if values else [])],
+                parameters=[str(file), *([values] if values else [])],
                 output="screen",
             )
         ]

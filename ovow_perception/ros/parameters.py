@@ -9,6 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..errors import OvowError, not_one_of
+from .parameter_files import check_reach
 
 T = TypeVar("T")
 
@@ -20,10 +21,11 @@ def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
     option's type. The empty string stands for the default.
     """
     known = {option.name: option for option in fields(options)}  # type: ignore[arg-type]
+    check_reach(node)
     # rclpy drops what is not declared in silence, and has no public list of it.
     for name in node._parameter_overrides:
         if name not in known and not node.has_parameter(name) and not name.startswith("qos_overrides."):
-            raise not_one_of("parameter", name, known)
+            raise not_one_of("parameter", name, [*known, "use_sim_time"])
     values = {}
     for name, option in known.items():
         descriptor = ParameterDescriptor(

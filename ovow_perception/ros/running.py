@@ -22,6 +22,7 @@ from rclpy.service import Service
 from rclpy.signals import SignalHandlerOptions
 
 from ..errors import OvowError
+from . import parameter_files
 
 
 def run(job: Callable[[], object]) -> int:
@@ -32,7 +33,11 @@ def run(job: Callable[[], object]) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ovow_perception").setLevel(logging.INFO)
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except rcl.RCLError:
+            parameter_files.read_all()  # which may know the cause, where ROS knows only the line
+            raise
         job()
     except KeyboardInterrupt:
         pass

@@ -49,9 +49,10 @@ def installed(probe, tmp_path):
         "share/ament_index/resource_index/packages/ovow": ROOT / "resource" / "ovow",
         "lib/ovow/detector_node": DETECTOR_NODE,
         "python/ovow_perception": ROOT / "ovow_perception",
+        "python/ovow_bags": ROOT / "rosbag_tools",
     }
     for name, target in links.items():
-        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).symlink_to(target)
     for name in ("launch", "config"):
         shutil.copytree(ROOT / name, tmp_path / "share" / "ovow" / name)
@@ -75,6 +76,9 @@ def test_launch_arguments_win_over_the_parameter_file(installed, tmp_path, camer
     assert found.score.min() < 0.01 and set(found.nearest) == {"motorcycle", "bench"}
 
 
-def test_a_misspelt_launch_argument_is_named(installed):
-    done = subprocess.run([*LAUNCH, "camera:=/a"], env=installed, capture_output=True, text=True, timeout=60)
-    assert "did you mean 'cameras'?" in done.stdout
+@pytest.mark.parametrize(("typed", "meant"), [("camera", "cameras"), ("param_file", "params_file")])
+def test_a_misspelt_launch_argument_is_named(installed, typed, meant):
+    done = subprocess.run(
+        [*LAUNCH, f"{typed}:=/a"], env=installed, capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode and f"did you mean '{meant}'?" in done.stdout
