@@ -24,7 +24,11 @@ def test_typed_names(typed):
         ("a, b.TXT", "\ufeff# mine\r\n\r\ncar  # most\r\ntraffic cone"),
         ("a.csv", '"car";"traffic cone"\r\n;\r\n'),
         ("a.csv", "sep=;\ncar;traffic cone"),
+        ("a.csv", "Our site;;\r\n\r\nid;Class name;remarks\r\n0;car;\r\n1;traffic cone;orange, small\r\n"),
+        ("a.csv", 'notes,label\n"big, fast",car\n,traffic cone'),
         ("a.yaml", "- car\n- traffic cone"),
+        ("a.yaml", "- name: car\n- Name: traffic cone\n  prompts: traffic cone"),
+        ("a.yaml", "classes:\n- car: {}\n- traffic cone:\n    prompts: [traffic cone]"),
         ("a.yml", "\ufeffClasses:\r\n  - car\r\n  - traffic cone\r\n"),
         ("a.yaml", "classes: car, traffic cone"),
         ("a.yaml", "classes:\n  car:\n  traffic cone: Traffic Cone"),
@@ -46,7 +50,7 @@ def test_a_file_is_read_whatever_its_suffix_but_a_bare_word_is_a_class(tmp_path,
     assert list(read_class_list("coco.labels,bus,van/lorry").prompts) == [*CLEAN, "bus", "van/lorry"]
 
 
-@pytest.mark.parametrize("content", ["id,name\n0,car\n1,truck\n", "0 car\n1 truck", "1. car\n2. truck"])
+@pytest.mark.parametrize("content", ["id,thing\n0,car\n1,truck\n", "0 car\n1 truck", "1. car\n2. truck"])
 def test_a_table_of_ids_is_not_taken_for_names(tmp_path, content):
     (tmp_path / "a.csv").write_text(content)
     with pytest.raises(OvowError, match="numbered table"):
@@ -60,6 +64,12 @@ def test_prompts_and_background(tmp_path):
     assert found.background == ["vine", "trellis"]
 
 
+def test_names_that_only_resemble_a_slip_are_classes(tmp_path):
+    names = ["diving", "driver", "drawing", "label", "vehicle.car", "human.pedestrian.adult", "animal"]
+    (tmp_path / "a.csv").write_text("\n".join(names))
+    assert list(read_class_list(names).prompts) == list(read_class_list(tmp_path / "a.csv").prompts) == names
+
+
 def test_a_built_in_list_can_be_extended(tmp_path):
     (tmp_path / "a.txt").write_text("driving\n18 wheeler")
     assert read_class_list(tmp_path / "a.txt") == read_class_list("driving,18 wheeler")
@@ -71,7 +81,8 @@ def test_a_built_in_list_can_be_extended(tmp_path):
 @pytest.mark.parametrize(
     ("typed", "message"),
     [(" , ", "empty"), ("car,Unknown", "reserved"), ("gone.txt", "cannot read gone.txt"), (3, "must be text"),
-     ("site.safetensors,stroller", "stands alone"),
+     ("site.safetensors,stroller", "stands alone"), ("Drivng,stroller", "did you mean 'driving'"),
+     ("site.safetensor", "did you mean site.safetensors"), ("mine.ymal", "did you mean mine.yaml"),
      ("a" * 201, "printable"), ([str(n) + "x" for n in range(10_001)], "limit is 10000")],
 )  # fmt: skip
 def test_bad_names(typed, message):
@@ -83,6 +94,10 @@ def test_bad_names(typed, message):
     ("content", "message"),
     [
         (b"clases: [car]", "did you mean 'classes'"),
+        (b"- worker: {promts: [person]}", "did you mean 'prompts'"),
+        (b"- name: worker\n  prompt: person", "did you mean 'prompts'"),
+        (b"- nmae: worker\n  prompts: person", "did you mean 'name'"),
+        (b"- prompts: person", "needs one `name`"),
         (b"classes: [car]\nclasses: [bus]", "repeated"),
         (b"classes: [car", "not a valid"),
         (b"[" * 5000, "nests"),
@@ -91,7 +106,7 @@ def test_bad_names(typed, message):
         ("- car".encode("utf-16"), "UTF-8"),
         (b"- car\n" * 200_000, "too large"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_bad_files(tmp_path, content, message):
     (tmp_path / "a.yaml").write_bytes(content)

@@ -1,9 +1,12 @@
 """Class lists as people give them: typed names, text and YAML files, and the built-in lists."""
 
+import csv
+import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,6 +23,12 @@ MAX_BYTES = 1 << 20
 MAX_PHRASES = 10_000
 MAX_LENGTH = 200
 _FILE_LIKE = re.compile(r"^[.~]*/|\.(txt|csv|tsv|names|ya?ml|json|safetensors)$", re.IGNORECASE)
+_HEADING = re.compile(r"(class|category|label)?[ _]?names?|class(es)?|categor(y|ies)", re.IGNORECASE)
+_OPTIONS = ("name", "prompts")
+_REAL_WORDS = ("diving", "deriving")
+"""Spelt nearly like a built-in list."""
+
+log = logging.getLogger(__name__)
 
 
 def plain(name: str) -> str:
@@ -58,8 +67,18 @@ def read_class_list(source: Names) -> ClassList:
                     entries += _read_file(listed)[0] if listed else [(name, prompts)]
                 background += more_background
             else:
+                _refuse_slips(part)
                 entries.append((part, [part]))
     return _checked(entries, background)
+
+
+def _refuse_slips(name: str) -> None:
+    """A misspelt list or file would pass for the one class that is known."""
+    stem, dot, suffix = name.rpartition(".")
+    if dot and (close := get_close_matches(suffix.lower(), ["safetensors", "yaml"], cutoff=0.75)):
+        raise OvowError(f"there is no file {name}: did you mean {stem}.{close[0]}?")
+    if name.lower() not in _REAL_WORDS and get_close_matches(name.lower(), BUILT_IN, cutoff=0.85):
+        raise not_one_of("built-in class list", name, BUILT_IN)
 
 
 def _names_a_file(text: str) -> bool:
@@ -79,7 +98,8 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
         raise OvowError(f"{path} is too large for a class list: the limit is {MAX_BYTES >> 20} MiB")
     text = read_text(path)
     if path.suffix.lower() not in (".yaml", ".yml", ".json"):
-        names = _split(re.sub(r"(?m)(^|\s)#.*|^(sep=|```).*", "", text))  # comments, and Excel's hint
+        text = re.sub(r"(?m)(^|[^\S\n])#.*|^(sep=|```).*", "", text)  # comments, and Excel's hint
+        names = _split(_column(text, path) if path.suffix.lower() in (".csv", ".tsv") else text)
         counted = len(names) > 1 and all(re.match(r"\d+\.? ", name) for name in names)
         for name in names if counted else filter(re.compile(r"\d+($|:)").match, names):
             raise OvowError(f"{path} looks like a numbered table ({name!r}): give the names alone")
@@ -94,10 +114,49 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
         if isinstance(item, dict) and all(map(str.isdigit, item)):  # numbered, as YOLO's data sets are
             entries += [(name, [name]) for name in _texts(list(item.values()), path)]
         elif isinstance(item, dict):
-            entries += [(name.strip(), _texts(prompts, path) or [name]) for name, prompts in item.items()]
+            entries += _described(item, path, in_list=item is not classes)
         else:
             entries += [(name, [name]) for name in _texts([item] if item != classes else item, path)]
     return entries, _texts(sections.get("background", ""), path)
+
+
+def _column(text: str, path: Path) -> str:
+    """Of a table with a heading such as `name`, only what stands below that."""
+    lines = text.strip().splitlines()
+    for number, line in enumerate(lines):
+        separator = max(",;\t", key=line.count)
+        for column, cell in enumerate(cell.strip(' "') for cell in line.split(separator)):
+            if _HEADING.fullmatch(cell) or (number == 0 and cell.lower() == "label"):
+                log.info("%s: the classes are those below the heading %r", path, cell)
+                try:
+                    rows = list(csv.reader(lines[number + 1 :], delimiter=separator))
+                except csv.Error as error:
+                    raise OvowError(f"{path} is not a valid class list: {error}") from None
+                return "\n".join(row[column] for row in rows if len(row) > column)
+    return text
+
+
+def _described(item: dict[str, Any], path: Path, in_list: bool) -> list[tuple[str, list[str]]]:
+    """`worker: [person]`, `worker: {prompts: [person]}`, or a list's `{name: worker, prompts: [person]}`."""
+    if in_list and any(key.lower() in _OPTIONS for key in item):
+        options = _options(item, _OPTIONS, path)
+        if not isinstance(name := options.pop("name", None), str):
+            raise OvowError(f"{path}: a class with `prompts` needs one `name`")
+        item = {name: options}
+    entries = []
+    for name, value in item.items():
+        prompts = _options(value, ["prompts"], path).get("prompts", "") if isinstance(value, dict) else value
+        if prompts and name.lower() == "background":
+            log.warning("%s: `background` is indented, so it is taken for a class", path)
+        entries.append((name.strip(), _texts(prompts, path) or [name]))
+    return entries
+
+
+def _options(given: dict[str, Any], known: Sequence[str], path: Path) -> dict[str, Any]:
+    for key in given:
+        if key.lower() not in known:
+            raise not_one_of(f"class option in {path}:", key, known)
+    return {key.lower(): value for key, value in given.items()}
 
 
 class _Loader(yaml.BaseLoader):
@@ -115,8 +174,8 @@ def _load_yaml(text: str, path: Path) -> Any:
         depth = 0
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > 4 or isinstance(event, yaml.AliasEvent):
-                raise yaml.YAMLError("it nests more than 4 deep or uses an alias")
+            if depth > 5 or isinstance(event, yaml.AliasEvent):
+                raise yaml.YAMLError("it nests more than 5 deep or uses an alias")
         content = yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise OvowError(f"{path} is not a valid class list: {' '.join(str(error).split())}") from None
@@ -130,6 +189,12 @@ def _texts(value: Any, path: Path) -> list[str]:
     if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
         raise OvowError(f"{path}: expected a name or a list of names, got {value!r:.80}")
     return [" ".join(item.split()) for item in value if item.strip()]
+
+
+def class_name(text: str) -> str:
+    """One name as it was typed, whatever characters it holds, less the spaces to spare."""
+    [name] = _checked([(" ".join(text.split()), [])], []).prompts
+    return name
 
 
 def _checked(entries: list[tuple[str, list[str]]], background: list[str]) -> ClassList:
