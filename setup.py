@@ -19,10 +19,9 @@ setup(
     # An unrelated project owns the name rosbag_tools, and `config` is anybody's.
     package_dir={"ovow_bags": "rosbag_tools", "ovow_config": "config"},
     package_data={
-        "ovow_config": ["*.yaml", "*.xml", "*.safetensors", "*/*"],
+        "": ["*.html", "*.css", "*.js", "*.sql"],
+        "ovow_config": ["*.yaml", "*.xml", "*.rviz", "*.safetensors", "*/*"],
         "ovow_bags": ["interfaces/*/msg/*.msg"],
-        "ovow_perception.evaluation": ["*.html"],
-        "ovow_perception.robustness": ["*.html"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
@@ -32,6 +31,7 @@ setup(
     ],
     install_requires=[
         "filelock",
+        "flask>=3.1",
         "huggingface_hub",
         "jinja2",
         "msgspec>=0.18",
@@ -49,7 +49,10 @@ setup(
         "tqdm",
         "transformers>=5.0",
     ],
-    extras_require={"robustness": ["numba", "scikit-image"]},  # and requirements/corruptions.txt
+    extras_require={
+        "ray": ["ray>=2.61"],
+        "robustness": ["numba", "scikit-image"],  # and requirements/corruptions.txt
+    },
     entry_points={
         "console_scripts": [
             f"{name} = ovow_perception.entry:{name}"

@@ -47,6 +47,7 @@ provide $missing
 
 rm -f .venv/.installed-*
 .venv/bin/python -m pip --version >/dev/null 2>&1 || "$python" -m venv .venv
+.venv/bin/python -m pip install --quiet 'pip>=23'  # the oldest that this has run with; Ubuntu 22.04 has 22
 if [ "$ros" = wheels ]; then
     .venv/bin/python -m pip install -r requirements/base.txt -r requirements/ros.txt -e .
     .venv/bin/python ros2_ws/build_interfaces.py
