@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from .data import LabelledFrame
 from .detector import Detector
 from .errors import FrameError, OvowError
 from .files import atomic, cache_dir
+from .fleet import confirm_unreadable, spread
 
 log = logging.getLogger(__name__)
 _HALF = ("embeddings", "features")
@@ -31,37 +33,36 @@ class CandidateCache:
     def fill(self, frames: Sequence[LabelledFrame]) -> list[LabelledFrame]:
         """Run the backbone on the frames that it has not seen. Returns all but those that cannot be read."""
         missing = [frame for frame in frames if not self._path(frame).exists()]
-        size, unreadable = self.detector.runtime.batch_size, set()
+        unreadable = set()
         with tqdm(desc="backbone", total=len(missing), disable=None if missing else True) as bar:
-            for start in range(0, len(missing), size):
-                images = {}
-                for frame in missing[start : start + size]:
-                    try:
-                        images[frame] = frame.read()
-                    except FrameError as error:
-                        log.warning("skipped %s", error)
-                        unreadable.add(frame)
-                    bar.update()
-                self._compute(images)
-                if images and start // size % 256 == 0:
-                    self._need_room(
-                        self._path(next(iter(images))).stat().st_size * (len(missing) - start - size)
-                    )
+            for index, (frame, error) in enumerate(self._computed(missing)):
+                if error:
+                    log.warning("skipped %s", error)
+                    unreadable.add(frame)
+                elif (index - len(unreadable)) % 256 == 0:
+                    self._need_room(self._path(frame).stat().st_size * (len(missing) - index - 1))
+                bar.update()
         return [frame for frame in frames if frame not in unreadable]
 
     def __getitem__(self, frame: LabelledFrame) -> Candidates:
         try:
             arrays = load(self._path(frame).read_bytes())
         except (FileNotFoundError, SafetensorError):
-            self._compute({frame: frame.read()})
+            [(_, error)] = self._computed([frame])
+            if error:
+                raise error from None
             arrays = load(self._path(frame).read_bytes())
         return Candidates(**arrays | {name: arrays[name].astype(np.float32) for name in _HALF})
 
-    def _compute(self, images: Mapping[LabelledFrame, np.ndarray]) -> None:
-        for frame, found in zip(images, self.detector.candidates(list(images.values())), strict=True):
-            arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
-            with atomic(self._path(frame)) as partial:
-                partial.write_bytes(save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF}))
+    def _computed(self, frames: Sequence[LabelledFrame]) -> Iterator[tuple[LabelledFrame, FrameError | None]]:
+        for frame, content in zip(frames, spread(_files, [self.detector], frames), strict=True):
+            if isinstance(content, FrameError):
+                confirm_unreadable(self.detector, frame, content)
+                yield frame, content
+            else:
+                with atomic(self._path(frame)) as partial:
+                    partial.write_bytes(content)
+                yield frame, None
 
     def _need_room(self, size: int) -> None:
         if size > 0 and size + _SPARE_BYTES > (free := shutil.disk_usage(self.folder).free):
@@ -72,3 +73,22 @@ class CandidateCache:
 
     def _path(self, frame: LabelledFrame) -> Path:
         return self.folder / frame.key[:2] / f"{frame.key}.safetensors"
+
+
+def _files(detectors: Sequence[Detector], frames: Iterable[LabelledFrame]) -> Iterator[bytes | FrameError]:
+    [detector], rest = detectors, iter(frames)
+    while images := [_read(frame) for frame in islice(rest, detector.runtime.batch_size)]:
+        found = detector.candidates([image for image in images if not isinstance(image, FrameError)])
+        yield from (image if isinstance(image, FrameError) else _packed(next(found)) for image in images)
+
+
+def _read(frame: LabelledFrame) -> np.ndarray | FrameError:
+    try:
+        return frame.read()
+    except FrameError as error:
+        return error
+
+
+def _packed(found: Candidates) -> bytes:
+    arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
+    return save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF})

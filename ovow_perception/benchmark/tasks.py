@@ -5,11 +5,11 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from ..candidate_cache import CandidateCache
 from ..data import Dataset
 from ..detector import Detector
 from ..errors import OvowError
 from ..evaluation import score
+from ..evaluation.inference import detect_all
 from ..learning.learn import learn
 from ..openworld.class_list import ClassList, plain
 from ..openworld.class_set import ClassSet, extended, zero_shot
@@ -72,7 +72,8 @@ def _text(tasks: Sequence[Mapping[str, str]]) -> ClassList:
 
 
 def _scored(detector: Detector, frames: Frames, previous: Sequence[str], **options: Any) -> Row:
-    cache = CandidateCache(detector)
-    frames = cache.fill(frames)
-    found = [detector.head(cache[frame], min_score=0) for frame in frames]
-    return score(frames, found, detector.names, previous, min_score=detector.min_score, **options)
+    results = dict(zip(frames, detect_all(detector, frames), strict=True))
+    found = {frame: boxes for frame, boxes in results.items() if boxes is not None}
+    return score(
+        [*found], [*found.values()], detector.names, previous, min_score=detector.min_score, **options
+    )

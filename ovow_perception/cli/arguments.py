@@ -40,6 +40,12 @@ def add_output(parser: argparse.ArgumentParser, description: str, metavar: str =
     parser.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")
 
 
+def add_ray(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="run the network on the Ray cluster whose head is at this HOST:PORT"
+    )
+
+
 def add_box_style(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--box-style",

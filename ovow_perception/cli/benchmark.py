@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import OvowError, not_one_of
 from ..files import atomic, refuse_existing
-from .arguments import add_box_style, add_detector_options, add_output, detector_options
+from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import named_scenes
 
 
@@ -34,13 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     add_box_style(parser)
+    add_ray(parser)
     add_detector_options(parser, without=("classes", "hide_names"))
 
 
 def run(args: argparse.Namespace) -> int:
     from ..benchmark import folds
     from ..data import open_data
-    from ..detector import Detector
+    from ..fleet import open_detector
     from ..openworld import class_file
     from ..splits import benchmark_names, load_tasks
 
@@ -65,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
     from ..benchmark import table, tasks
 
-    detector = Detector(**detector_options(args))
+    detector = open_detector(args.ray, **detector_options(args))
     for stale in args.out.glob(f"class_sets/fold*-task*{class_file.SUFFIX}"):  # only under --overwrite
         stale.unlink()
     if args.name == "lvis":

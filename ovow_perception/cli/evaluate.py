@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import OvowError, not_one_of
 from ..files import refuse_existing
 from ..options import Options
-from .arguments import add_detector_options, add_output, detector_options
+from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data
 
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave out labelled frames that have no result (default: their objects count as missed)",
     )
+    add_ray(parser)
     add_detector_options(parser)
 
 
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     if args.detections:
         if "classes" not in options:
             raise OvowError("--detections needs --classes: the classes that were known when they were made")
-        for name in options.keys() - {"classes", "min_score"}:
+        for name in (options.keys() - {"classes", "min_score"}) | ({"ray"} if args.ray else set()):
             raise OvowError(
                 f"--{name.replace('_', '-')} has no effect on recorded --detections: leave it out"
             )
@@ -55,9 +56,9 @@ def run(args: argparse.Namespace) -> int:
         earlier = list(class_file.read(learned).previous) if learned else []
         min_score = Options.of(**options).min_score or 0.0
     else:
-        from ..detector import Detector
+        from ..fleet import open_detector
 
-        detector = Detector(**options)
+        detector = open_detector(args.ray, **options)
         known, source = list(detector.names), detector.describe()
         earlier = list(detector.classes.previous)
         min_score = detector.min_score

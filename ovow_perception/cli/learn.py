@@ -4,7 +4,7 @@ import argparse
 
 from ..errors import OvowError, not_one_of
 from ..files import refuse_existing
-from .arguments import add_box_style, add_detector_options, add_output, detector_options
+from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data
 
 
@@ -22,12 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "the new class set, a .safetensors file", "FILE")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class set")
     add_box_style(parser)
+    add_ray(parser)
     add_detector_options(parser, without=("classes", "min_score"))
 
 
 def run(args: argparse.Namespace) -> int:
     from ..data import match_categories
-    from ..detector import Detector
+    from ..fleet import open_detector
     from ..openworld import class_file
     from ..openworld.class_list import read_class_list
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
 
     from ..learning.learn import learn
 
-    detector = Detector(**{"classes": args.add, **detector_options(args)})
+    detector = open_detector(args.ray, **{"classes": args.add, **detector_options(args)})
     classes = learn(
         detector.adding(new) if args.classes else detector, dataset.frames, args.seed, args.box_style
     )

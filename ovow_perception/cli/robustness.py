@@ -9,7 +9,7 @@ from ..errors import OvowError
 from ..files import atomic, refuse_existing
 from ..options import Options
 from ..robustness.conditions import CLEAN, COCO_C, GROUPS, choose
-from .arguments import add_detector_options, add_output, detector_options
+from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data
 
 if TYPE_CHECKING:
@@ -39,12 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OPTION=VALUE",
         help="one more detector, with these options changed; --backbone takes a list to the same end",
     )
+    add_ray(parser)
     add_detector_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..detector import Detector
     from ..evaluation.table import aligned
+    from ..fleet import open_detector
     from ..robustness import report, table
     from ..robustness.corruptions import need_library
     from ..robustness.store import open_store
@@ -63,7 +64,8 @@ def run(args: argparse.Namespace) -> int:
     chosen = sample(dataset.frames, args.frames, args.seed) if dataset else []
     chosen_by_domain = {name: sample(data.frames, args.frames, args.seed) for name, data in domains.items()}
     with open_store(args.out / "results.sqlite") as store:
-        study = Study({label: Detector(**options) for label, options in variants.items()}, store, args.seed)
+        detectors = {label: open_detector(args.ray, **options) for label, options in variants.items()}
+        study = Study(detectors, store, args.seed)
         frames = study.run(chosen, conditions) if dataset else []
         shifted = {name: study.run(some, [CLEAN]) for name, some in chosen_by_domain.items()}
         used = set(frames).union(*shifted.values())

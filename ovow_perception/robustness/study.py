@@ -8,6 +8,8 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from functools import cache, partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,15 +20,21 @@ from ..data import LabelledFrame
 from ..detections import Detections
 from ..detector import Detector
 from ..errors import FrameError, OvowError
+from ..fleet import confirm_unreadable, spread
 from .conditions import Condition
-from .corruptions import corrupt
+from .corruptions import SMALLEST_FRAME, corrupt
 from .protocols import PROTOCOLS, asked
 from .store import Store, fingerprint, packed, result_key, unpacked
 
 log = logging.getLogger(__name__)
 WORKERS = min(max(1, len(os.sched_getaffinity(0)) // 2), 12)
 
-Job = tuple[LabelledFrame, Condition]
+
+class Job(NamedTuple):
+    frame: LabelledFrame
+    condition: Condition
+    lacking: dict[str, int]
+    """The index of the detector for each key that the store lacks."""
 
 
 def examine(detectors: Sequence[Detector], frame: LabelledFrame, image: np.ndarray) -> list[bytes]:
@@ -52,24 +60,26 @@ class Study:
 
     def run(self, frames: Sequence[LabelledFrame], conditions: Sequence[Condition]) -> list[LabelledFrame]:
         """Compute what the store lacks. Returns the frames that could be read."""
-        jobs = [(frame, condition) for frame in frames for condition in conditions]
-        waiting, failed = [job for job in jobs if self._lacking(*job)], set()
-        done = len(jobs) - len(waiting)
+        jobs = (self._job(frame, condition) for frame in frames for condition in conditions)
+        waiting, failed = [job for job in jobs if job.lacking], set()
+        total, detectors = len(frames) * len(conditions), list(self.detectors.values())
+        done = total - len(waiting)
         if done and waiting:
-            log.info("Resuming: %d of %d images are done", done, len(jobs))
+            log.info("Resuming: %d of %d images are done", done, total)
         # A log file gets a line a minute, as a run can take hours.
         pace = 0.5 if os.isatty(2) else 60
         with tqdm(
-            total=len(jobs), initial=done, unit="image", smoothing=0, mininterval=pace, maxinterval=60
+            total=total, initial=done, unit="image", smoothing=0, mininterval=pace, maxinterval=60
         ) as bar:
-            for job, image in _corrupted(waiting, self.seed):
-                if isinstance(image, np.ndarray):
-                    lacking = self._lacking(*job)
-                    results = examine(list(lacking.values()), job[0], image)
-                    self.store.update(dict(zip(lacking, results, strict=True)))
-                elif job[0] not in failed:
-                    failed.add(job[0])
-                    log.warning("Leaving out a frame: %s", image)
+            results = spread(partial(_examined, self.seed), detectors, waiting)
+            for job, result in zip(waiting, results, strict=True):
+                if not isinstance(result, FrameError):
+                    self.store.update(dict(zip(job.lacking, result, strict=True)))
+                elif job.frame not in failed:
+                    if min(job.frame.width, job.frame.height) >= SMALLEST_FRAME:
+                        confirm_unreadable(detectors[0], job.frame, result)
+                    failed.add(job.frame)
+                    log.warning("Leaving out a frame: %s", result)
                 bar.update()
         if len(failed) == len(frames):
             raise OvowError(f"none of the {len(frames)} frames could be used")
@@ -81,32 +91,46 @@ class Study:
         result = self.store[result_key(self._fingerprints[label], frame, condition, self.seed)]
         return unpacked(result, PROTOCOLS.index(protocol), self.detectors[label].names)
 
-    def _lacking(self, frame: LabelledFrame, condition: Condition) -> dict[str, Detector]:
-        keys = {
-            label: result_key(own, frame, condition, self.seed) for label, own in self._fingerprints.items()
-        }
-        return {key: self.detectors[label] for label, key in keys.items() if key not in self.store}
+    def _job(self, frame: LabelledFrame, condition: Condition) -> Job:
+        keys = (result_key(own, frame, condition, self.seed) for own in self._fingerprints.values())
+        return Job(frame, condition, {key: row for row, key in enumerate(keys) if key not in self.store})
+
+
+def _examined(
+    seed: int, detectors: Sequence[Detector], jobs: Iterable[Job]
+) -> Iterator[list[bytes] | FrameError]:
+    for job, image in _corrupted(jobs, seed):
+        if isinstance(image, FrameError):
+            yield image
+        else:
+            yield examine([detectors[row] for row in job.lacking.values()], job.frame, image)
 
 
 def _corrupted(jobs: Iterable[Job], seed: int) -> Iterator[tuple[Job, np.ndarray | FrameError]]:
-    pool = ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), _start_worker)
     ahead: deque[tuple[Job, Future[np.ndarray]]] = deque()
     last = None
     try:
-        for frame, condition in jobs:
+        for job in jobs:
             try:
-                if frame is not last:
-                    image, last = frame.read(), frame
+                if job.frame is not last:
+                    image, last = job.frame.read(), job.frame
+                future = _pool().submit(corrupt, image, job.condition, job.frame.name, seed)
             except FrameError as error:
-                yield (frame, condition), error
-                continue
-            ahead.append(((frame, condition), pool.submit(corrupt, image, condition, frame.name, seed)))
+                (future := Future()).set_exception(error)
+            ahead.append((job, future))
             if len(ahead) > 8 + 2 * WORKERS:  # enough to hide a slow corruption's five severities
                 yield _finished(*ahead.popleft())
         while ahead:
             yield _finished(*ahead.popleft())
     finally:
-        pool.shutdown(cancel_futures=True)
+        for _, future in ahead:
+            future.cancel()
+
+
+@cache
+def _pool() -> ProcessPoolExecutor:
+    """Kept, because a cluster's worker gets its jobs a few at a time."""
+    return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), _start_worker)
 
 
 def _finished(job: Job, future: Future[np.ndarray]) -> tuple[Job, np.ndarray | FrameError]:
