@@ -50,7 +50,7 @@ setup(
         "transformers>=5.0",
     ],
     extras_require={
-        "ray": ["ray>=2.61"],
+        "ray": ["ray>=2.60"],
         "robustness": ["numba", "scikit-image"],  # and requirements/corruptions.txt
     },
     entry_points={
