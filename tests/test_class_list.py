@@ -57,6 +57,10 @@ def test_a_table_of_ids_is_not_taken_for_names(tmp_path, content):
         read_class_list(tmp_path / "a.csv")
 
 
+def test_an_accent_is_the_same_however_it_is_encoded():
+    assert read_class_list("ve\u0301lo,v\u00e9lo").words() == {"v\u00e9lo"}
+
+
 def test_prompts_and_background(tmp_path):
     (tmp_path / "a.yaml").write_text("classes:\n- no\n- VRU: [person, cyclist]\nbackground: [Vine, trellis]")
     found = read_class_list(tmp_path / "a.yaml")

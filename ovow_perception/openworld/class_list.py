@@ -4,6 +4,7 @@ import csv
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 def plain(name: str) -> str:
     """The form in which names are compared, and given to the text encoder."""
-    return " ".join(name.replace("_", " ").lower().split())
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").lower().split())
 
 
 @dataclass
@@ -122,10 +123,10 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
 
 def _column(text: str, path: Path) -> str:
     """Of a table with a heading such as `name`, only what stands below that."""
-    lines = text.strip().splitlines()
+    lines = text.lstrip("\n").splitlines(keepends=True)
     for number, line in enumerate(lines):
         separator = max(",;\t", key=line.count)
-        for column, cell in enumerate(cell.strip(' "') for cell in line.split(separator)):
+        for column, cell in enumerate(cell.strip(' "\n') for cell in line.split(separator)):
             if _HEADING.fullmatch(cell) or (number == 0 and cell.lower() == "label"):
                 log.info("%s: the classes are those below the heading %r", path, cell)
                 try:

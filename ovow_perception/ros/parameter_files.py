@@ -15,15 +15,21 @@ from ..errors import OvowError, not_one_of
 KEY = "ros__parameters"
 
 
-def read_all() -> dict[str, dict[str, set[str]]]:
-    """For each file on the command line, the parameter names in each node's section."""
+def read_all(refused: bool = False) -> dict[str, dict[str, set[str]]]:
+    """For each file on the command line, the parameter names in each node's section.
+
+    ROS's own reader judges the syntax. If that has `refused` it, this one says why.
+    """
     found = {}
     for file in (word for flag, word in pairwise(sys.argv) if flag == "--params-file"):
         if not Path(file).is_file():  # a pipe can be read only once
             continue
         try:
-            documents = list(yaml.load_all(Path(file).read_bytes(), yaml.BaseLoader))
-        except (yaml.YAMLError, RecursionError):  # ROS's own reader has the last word
+            with Path(file).open("rb") as stream:
+                documents = list(yaml.load_all(stream, yaml.BaseLoader))
+        except (yaml.YAMLError, RecursionError) as error:
+            if refused:
+                raise OvowError(f"{file} is not valid YAML: {error}") from None
             continue
         found[file] = {name: keys for content in documents for name, keys in _sections(content, "", file)}
     return found

@@ -36,7 +36,7 @@ def run(job: Callable[[], object]) -> int:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         except rcl.RCLError:
-            parameter_files.read_all()  # which may know the cause, where ROS knows only the line
+            parameter_files.read_all(refused=True)  # ROS names only the line
             raise
         job()
     except KeyboardInterrupt:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageOps
 
 from ..errors import FrameError, OvowError
 from ..frames.sources import read_image
@@ -20,6 +21,9 @@ class Mask:
             body = read_image(path).max(2) > 127
         except FrameError as error:
             raise OvowError(f"masks: {error}") from None
+        with Image.open(path) as image:  # an eraser leaves the colour under what it makes transparent
+            if image.has_transparency_data:
+                body &= np.array(ImageOps.exif_transpose(image).convert("RGBA"))[..., 3] > 127
         if body.mean() > 0.5:
             raise OvowError(f"masks: {path} would hide most of the picture: only the body must be white")
         if not body.any():

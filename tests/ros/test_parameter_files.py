@@ -19,10 +19,11 @@ READ = "nowhere"
         (GOOD.replace("bag", "bags"), [], "did you mean 'bag'?"),
         (GOOD.replace("ros__", "ros_"), [], "did you mean 'ros__parameters'?"),
         (GOOD.replace("replay", "repaly"), [], "did you mean 'replay_node'?"),
+        (GOOD.replace("    ", "\t"), [], "found character '\\t'"),
         ("bag: nowhere\n", [], "bag must stand under a node's name"),
         (GOOD.replace("/**/", ""), ["-r", "__ns:=/car"], "sets nothing for /car/replay_node"),
     ],
-    ids=range(8),
+    ids=range(9),
 )  # fmt: skip
 def test_a_file_is_read_or_its_slip_is_named(probe, tmp_path, content, arguments, message):
     (file := tmp_path / "mine.yaml").write_bytes(content.encode())
