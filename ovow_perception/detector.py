@@ -144,9 +144,13 @@ class Detector:
         return [band.merged(*pair) for band, *pair in zip(bands, found, close, strict=True)]
 
     def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:
+        return self.locate(candidates, self.min_score if min_score is None else min_score)[0]
+
+    def locate(self, candidates: Candidates, min_score: float) -> tuple[Detections, np.ndarray]:
+        """The head's detections, and the candidate that each one is."""
         # BLAS workers keep spinning after a product, on the cores that the next frame needs.
         with _blas().limit(limits=1):
-            return head.detect(candidates, self.classes, self.min_score if min_score is None else min_score)
+            return head.locate(candidates, self.classes, min_score)
 
 
 @cache

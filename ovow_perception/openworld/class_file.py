@@ -14,10 +14,12 @@ from ..errors import OvowError
 from ..files import atomic
 from .class_list import ClassList
 from .class_set import ClassSet, Origin
+from .memory import UNKNOWN, Memory
 from .mscal import Mscal
 from .scoring import METHODS
 
-FORMAT = 1
+FORMAT = 2
+"""Adds the memory. A class set without one is written as format 1, which earlier releases read too."""
 SUFFIX = ".safetensors"
 _VECTORS = ("known", "prompted", "styles", "probes")
 
@@ -36,8 +38,10 @@ def write(classes: ClassSet, path: Path) -> None:
     arrays |= {f"words.{name}": array for name, array in classes.words.items()}
     for index, task in enumerate(classes.mscal):
         arrays |= {f"mscal.{index}.{name}": array for name, array in asdict(task).items()}
+    if classes.memory:
+        arrays |= {f"memory.{name}": array for name, array in vars(classes.memory).items()}
     header = {
-        "format": FORMAT,
+        "format": FORMAT if classes.memory else 1,
         "origin": classes.origin._asdict(),
         "method": classes.method,
         "text": asdict(classes.text),
@@ -58,7 +62,7 @@ def read(path: Path) -> ClassSet:
             if "ovow" not in (metadata := file.metadata() or {}):
                 raise OvowError(f"{path} is no class set: `ovow learn` makes those")
             header = json.loads(metadata["ovow"])
-            if header["format"] != FORMAT:
+            if header["format"] not in (1, FORMAT):
                 raise OvowError(
                     f"{path} has format {header['format']}, and this ovow reads {FORMAT}: upgrade"
                 )
@@ -67,6 +71,16 @@ def read(path: Path) -> ClassSet:
         raise
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise OvowError(f"the class set {path} is truncated or damaged: {error}") from None
+
+
+def _memory(arrays: dict[str, np.ndarray]) -> Memory:
+    memory = Memory(*(arrays[f"memory.{field.name}"] for field in fields(Memory)))
+    count, (classes, width) = len(memory.verdicts), arrays["known"].shape
+    if (memory.vectors.shape, memory.thresholds.shape) != ((count, width), (count,)) or not (
+        UNKNOWN <= memory.verdicts.min() <= memory.verdicts.max() < classes
+    ):
+        raise ValueError("its memory does not fit its classes")
+    return memory
 
 
 def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSet:
@@ -81,6 +95,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSe
             Mscal(*(arrays[f"mscal.{index}.{field.name}"] for field in fields(Mscal)))
             for index in range(header["mscal"])
         ),
+        memory=_memory(arrays) if header["format"] > 1 else None,
         **{name: arrays[name] for name in _VECTORS},
     )
     if not len(classes.names) == len(classes.known) == sum(classes.tasks) or classes.method not in METHODS:

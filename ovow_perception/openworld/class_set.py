@@ -12,6 +12,7 @@ from ..candidates import Candidates
 from ..errors import OvowError
 from . import probe, vocabulary
 from .class_list import ClassList, plain
+from .memory import Memory
 from .mscal import Mscal
 
 
@@ -47,6 +48,7 @@ class ClassSet:
     probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     """(P, F) box-quality probes, which only `best` has: the shipped one, and one for each learned task."""
     mscal: tuple[Mscal, ...] = ()
+    memory: Memory | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -66,6 +68,12 @@ class ClassSet:
     def w_0(self) -> np.ndarray:
         """The embedding of "object"."""
         return self.words["generic"][0]
+
+    @property
+    def unknown_style(self) -> np.ndarray:
+        """(3, 3) the mean of the box styles that were learned."""
+        learned = self.styles[self.styles.any((1, 2))]
+        return learned.mean(0) if len(learned) else self.styles[0]
 
     def logits(self, candidates: Candidates) -> np.ndarray:
         """(N, K). One product for each task: a wider matrix could round an earlier class's differently."""

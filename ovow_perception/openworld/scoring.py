@@ -22,6 +22,8 @@ class Scores(NamedTuple):
     ood: Array
     nearest: Array
     """Index of the best known class."""
+    recalled: Array = None
+    """What the class set's memory says, should the box be unknown. The head fills it in."""
 
 
 def pseudo_unknown_embedding(known: np.ndarray, w_0: np.ndarray, alpha: float) -> np.ndarray:

@@ -56,7 +56,7 @@ def test_other_files_are_refused_by_name(detector, tmp_path):
     with pytest.raises(OvowError, match="learned for the backbone owlvit, not owlv2"):
         Detector(STORED, backbone="owlv2")
     path = tmp_path / "a.safetensors"
-    for metadata, message in (None, "no class set"), ({"ovow": json.dumps({"format": 2})}, "format 2"):
+    for metadata, message in (None, "no class set"), ({"ovow": json.dumps({"format": 3})}, "format 3"):
         save_file({"x": np.zeros(1)}, path, metadata)
         with pytest.raises(OvowError, match=message):
             Detector(path)
