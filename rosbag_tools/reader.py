@@ -36,6 +36,8 @@ from .wire import (
 
 ROS1_TYPES = {*PICTURES, CAMERA_INFO, TRANSFORMS}
 """What is read from a ROS 1 bag. Their fields are the same in ROS 2."""
+Span = tuple[int | None, int | None]
+"""From one time in nanoseconds, and before another. None leaves an end open."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +102,19 @@ class Bag:
     def count(self, topics: Collection[str]) -> int:
         return sum(connection.msgcount for connection, topic in self._connections if topic.name in topics)
 
-    def records(self, topics: Collection[str], at_ns: int | None = None) -> Iterator[Record]:
-        """These topics' messages in the order of recording, or only those recorded at one time."""
+    def extent(self) -> tuple[int, int, int]:
+        """When recording began and ended, and how many messages it took."""
+        return self._reader.start_time, self._reader.end_time, self._reader.message_count
+
+    def records(
+        self, topics: Collection[str], at_ns: int | None = None, span: Span = (None, None)
+    ) -> Iterator[Record]:
+        """These topics' messages in the order of recording, or only those of one time or of a span."""
         chosen = [(connection, topic) for connection, topic in self._connections if topic.name in topics]
         if not chosen:
             return
         topic_of = {connection.id: topic for connection, topic in chosen}
-        span = (None, None) if at_ns is None else (at_ns, at_ns + 1)
+        span = span if at_ns is None else (at_ns, at_ns + 1)
         with self._blamed():
             for connection, time_ns, data in self._reader.messages([each for each, _ in chosen], *span):
                 yield Record(topic_of[connection.id], time_ns, self._cdr(data, connection.msgtype))

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from ovow_bags.paths import is_bag
-from ovow_bags.reader import Bag, BagFrame, frame_of
+from ovow_bags.reader import Bag, BagFrame, Span, frame_of
 from ovow_bags.wire import Topic
 
 from ..errors import FrameError, OvowError
@@ -53,6 +53,17 @@ def read_image(path: Path) -> np.ndarray:
         raise FrameError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def _thinning(every_ns: int) -> Callable[[str, int], bool]:
+    """Says whether a camera's frame is its first in a period of this length."""
+    latest: dict[str, int] = {}
+
+    def due(camera: str, time_ns: int) -> bool:
+        before, latest[camera] = latest.get(camera), time_ns // max(every_ns, 1)
+        return not every_ns or latest[camera] != before
+
+    return due
+
+
 @dataclass
 class ImageFile:
     path: Path
@@ -79,12 +90,29 @@ class VideoFile:
     def __len__(self) -> int:
         return min(max(1, int(self._open().get(cv2.CAP_PROP_FRAME_COUNT))), 1 << 31)
 
+    def extent(self) -> tuple[int, int, int]:
+        """When it begins and ends, and how many frames it has."""
+        rate = self._open().get(cv2.CAP_PROP_FPS)
+        return 0, round(1e9 * len(self) / rate) if rate > 0 else 0, len(self)
+
     def __iter__(self) -> Iterator[Frame | FrameError]:
-        video, count, stamp_ns = self._open(), 0, 0
-        while (bgr := video.read()[1]) is not None:
+        return self.frames()
+
+    def frames(self, span: Span = (None, None), every_ns: int = 0) -> Iterator[Frame | FrameError]:
+        """Those in `span`, and with `every_ns` only the first in each such time."""
+        video, count, stamp_ns, (start, stop), due = self._open(), 0, 0, span, _thinning(every_ns)
+        if start:
+            video.set(cv2.CAP_PROP_POS_MSEC, start / 1e6 - 1000)  # seeking is not exact
+            count = max(0, int(video.get(cv2.CAP_PROP_POS_FRAMES)))
+        while video.grab():
             stamp_ns = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
-            image = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-            yield Frame(image, str(self.path), self.picture / f"{count:06d}", {"stamp_ns": stamp_ns})
+            if stop is not None and stamp_ns >= stop:
+                return
+            if (not start or stamp_ns >= start) and due("", stamp_ns):
+                if (bgr := video.retrieve()[1]) is None:
+                    break
+                image = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+                yield Frame(image, str(self.path), self.picture / f"{count:06d}", {"stamp_ns": stamp_ns})
             count += 1
         # Some containers only estimate the count from the duration, so the last stamp must fall short too.
         reached = max(count, stamp_ns / 1e9 * video.get(cv2.CAP_PROP_FPS) + 1)
@@ -103,6 +131,7 @@ class BagFile:
             chosen = bag.choose(topics)
             self.cameras = [camera for camera in bag.cameras if camera in chosen]
             self._count = bag.count(self.cameras)
+            self._extent = bag.extent()
         for topic, reason in bag.refused.items():
             if topic in chosen:
                 logging.getLogger(__name__).warning(f"{path}: left out {topic}: {reason}")
@@ -112,13 +141,27 @@ class BagFile:
     def __len__(self) -> int:
         return self._count
 
+    def extent(self) -> tuple[int, int, int]:
+        """When it begins and ends, and how many messages it has on any topic."""
+        return self._extent
+
     def __iter__(self) -> Iterator[Frame | FrameError]:
+        return self.frames()
+
+    def frames(self, span: Span = (None, None), every_ns: int = 0) -> Iterator[Frame | FrameError]:
+        """Those recorded in `span`, and with `every_ns` only each camera's first in each such time."""
         try:
             with Bag(self.path) as bag:
-                numbers = itertools.count()
+                numbers, due, geometry = itertools.count(), _thinning(every_ns), bag.geometry(self.cameras)
+                lasting = [name for name in geometry if span[0] is not None and bag.topics[name].latched]
                 context: deque[tuple[Topic, Any]] = deque(maxlen=10_000)
                 latched: list[tuple[Topic, Any]] = []
-                for record in bag.records([*self.cameras, *bag.geometry(self.cameras)]):
+                for record in itertools.chain(
+                    bag.records(lasting, span=(None, span[0])),
+                    bag.records([*self.cameras, *geometry], span=span),
+                ):
+                    if record.topic.name in self.cameras and not due(record.topic.name, record.time_ns):
+                        continue
                     read = frame_of(record)
                     if record.topic.name not in self.cameras:
                         if read.message:
