@@ -1,6 +1,6 @@
 """The built-in prompt templates, and the words with which unknown objects are told from scenery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -40,6 +40,15 @@ def words(backbone: Backbone, struck: Sequence[str], background: Sequence[str]) 
         result[name] = result[name][~named(sections[name], result[name], gone, like)]
     result["scenery"] = np.vstack([result["scenery"], background_vectors])
     return result
+
+
+def offered(backbone: Backbone, struck: Sequence[str]) -> Iterator[tuple[str, bool, np.ndarray]]:
+    """The words that could name an unknown object, each with whether it is mere clutter, and its vector."""
+    for section in "street", "everyday", "scenery", "parts":
+        lines = _sections()[section]
+        vectors, like = embedded(backbone, [[line[0] for line in lines], struck])
+        for row in np.flatnonzero(~named(lines, vectors, struck, like)):
+            yield lines[row][0], section in ("scenery", "parts"), vectors[row]
 
 
 def named(

@@ -1,0 +1,68 @@
+"""Gather the unknown objects of bags, videos and folders into groups, for `ovow review`."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from ovow_bags.recipe import names
+
+from ..errors import OvowError
+from ..scene.settings import SceneOptions
+from .arguments import add_detector_options, add_fields, add_ray, detector_options, read_fields
+
+SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="a bag, a video, an image or a folder"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the review folder, new or to be added to"
+    )
+    parser.add_argument("--topics", type=names, default=[], help="the cameras to read in bags (default: all)")
+    parser.add_argument(
+        "--rate", type=float, default=4, metavar="HZ", help="most frames a second of each camera (default: 4)"
+    )
+    parser.add_argument(
+        "--min-score",
+        type=float,
+        help="lowest confidence gathered (default: 0.15 in tracks, 0.4 in lone pictures)",
+    )
+    add_ray(parser)
+    add_fields(parser, SceneOptions)
+    add_detector_options(parser, without=("min_score",))
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..discovery.gathering import gather, open_for, pending
+    from ..discovery.views import Looking
+    from ..frames.sources import find_sources
+    from ..scene.masks import read_masks
+    from ..scene.recording import cameras_of
+
+    if not 0.001 <= args.rate <= 1000:
+        raise OvowError(f"--rate must be from 0.001 to 1000 frames a second, not {args.rate:g}")
+    if any(path.resolve().is_relative_to(args.out.resolve()) for path in args.inputs):
+        raise OvowError(f"an input lies in {args.out}, which this run writes: choose another --out")
+    sources, scene = find_sources(args.inputs, [args.out], args.topics), read_fields(args, SceneOptions)
+    masks = read_masks(scene.masks, sorted({camera for source in sources for camera in cameras_of(source)}))
+    folder, detector = open_for(args.out, args.ray, **detector_options(args))
+    print(f"{detector.backbone.weights} with {detector.runtime.description}", file=sys.stderr)
+    taken = gather(
+        folder, detector, pending(folder, sources), Looking(args.rate, args.min_score, scene, masks)
+    )
+
+    counts = folder.counts()
+    print(
+        f"{taken.frames} new frames had {taken.objects} unknown objects. {args.out} holds "
+        f"{counts['objects']} in {counts['groups']} groups, {counts['open']} of them open."
+    )
+    for group in folder.groups(limit=SHOWN, state="open"):
+        print(f"{group.objects:7}  {', '.join(word.name for word in group.suggestions)}")
+    if counts["groups"]:
+        print(f"Name them with: ovow review {shlex.quote(str(args.out))}")
+    if taken.unreadable:
+        print(f"{taken.unreadable} could not be read", file=sys.stderr)
+    return 1 if taken.unreadable else 0

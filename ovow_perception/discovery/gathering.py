@@ -1,0 +1,127 @@
+"""Takes drives into a review folder. Only this side writes, one piece at a time, in the order given."""
+
+import hashlib
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from ..detector import Detector
+from ..errors import OvowError
+from ..fleet import open_detector, spread
+from ..frames.sources import Source
+from ..openworld import vocabulary
+from ..openworld.class_list import plain
+from .folder import DATABASE, START, Folder, Suggestion
+from .grouping import regroup
+from .pieces import Piece, cut
+from .views import Harvest, Looking, View, harvest
+
+
+class Taken(NamedTuple):
+    frames: int
+    objects: int
+    unreadable: int
+
+
+def open_for(path: Path, ray: str | None = None, **options: Any) -> tuple[Folder, Detector]:
+    """The folder, made if need be, and its detector. Options that are not given are the folder's own."""
+    if (path / DATABASE).exists():
+        folder = Folder(path)
+        detector = open_detector(ray, **{"classes": folder.start, **folder.detector_options, **options})
+        _refuse_strangers(folder, detector)
+        return folder, detector
+    if path.exists() and any(file.name != START and file.name[0] != "." for file in path.iterdir()):
+        raise OvowError(f"{path} is no review folder, and is not empty: choose another --out")
+    detector = open_detector(ray, **options)
+    return create(path, detector), detector
+
+
+def create(path: Path, detector: Detector) -> Folder:
+    options = {"detail": detector.detail, "restore": detector.restore}
+    return Folder.create(path, detector.classes, options, _words(detector))
+
+
+def _words(detector: Detector) -> dict[Suggestion, np.ndarray]:
+    classes = detector.classes
+    words = {Suggestion(name, "known"): v for name, v in zip(classes.names, classes.prompted, strict=True)}
+    if not detector.backbone.prompts:  # else its embeddings answer only to the prompts
+        offered = vocabulary.offered(detector.backbone, sorted(classes.text.words() | classes.hidden))
+        words |= {Suggestion(name, "background" if scenery else "new"): v for name, scenery, v in offered}
+    return words
+
+
+def _refuse_strangers(folder: Folder, detector: Detector) -> None:
+    """Learning adds to the folder's starting classes, so other classes would be lost there."""
+    own, given = folder.classes, detector.classes
+    if (own.origin.identity, own.method) != (given.origin.identity, given.method):
+        raise OvowError(f"{folder.path} was made with {own.origin.weights} and the method {own.method}")
+    first, later = given.names[: len(own.names)], given.names[len(own.names) :]
+    if first != own.names or not {*map(plain, later)} <= {*map(plain, folder.new_names())}:
+        raise OvowError(
+            f"{folder.path} began with other classes: leave out --classes, give a class set that was learned "
+            "there, or choose another --out"
+        )
+
+
+def pending(folder: Folder, sources: Sequence[Source]) -> list[Piece]:
+    """The pieces of these drives that the folder has not taken in."""
+    with folder.reading() as db:
+        done = db.execute("SELECT drive, part, camera FROM pieces").fetchall()
+    return cut(sources, done)
+
+
+def gather(folder: Folder, detector: Detector, pieces: Sequence[Piece], looking: Looking) -> Taken:
+    harvests = spread(partial(_harvests, looking), [detector], pieces, size=1)
+    return take_in(folder, tqdm(harvests, total=len(pieces), unit="piece", disable=None))
+
+
+def _harvests(looking: Looking, detectors: Sequence[Detector], pieces: Iterable[Piece]) -> Iterator[Harvest]:
+    return (harvest(detectors[0], piece, looking) for piece in pieces)
+
+
+def take_in(folder: Folder, harvests: Iterable[Harvest]) -> Taken:
+    """Store each harvest as it comes, and then group what is new."""
+    frames = objects = unreadable = 0
+    for each in harvests:
+        for problem in each.problems:
+            tqdm.write(f"skipped {problem}", sys.stderr)
+        with folder.writing() as db:
+            objects += _store(db, each)
+        frames, unreadable = frames + each.frames, unreadable + len(each.problems)
+    regroup(folder)
+    return Taken(frames, objects, unreadable)
+
+
+def _store(db: sqlite3.Connection, harvest: Harvest) -> int:
+    """A picture that the folder holds already adds nothing. A piece with a problem will be read again."""
+    if not harvest.problems:
+        db.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", harvest.marks)
+    frames = {}
+    for number, picture in harvest.pictures.items():
+        key = hashlib.sha256(picture.jpeg).hexdigest()[:32]
+        added = db.execute("INSERT OR IGNORE INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", [key, *picture])
+        if added.rowcount:
+            frames[number] = added.lastrowid
+    objects = [new for views in harvest.objects if (new := [v for v in views if v.picture in frames])]
+    for views in objects:
+        [track] = db.execute("SELECT coalesce(max(id), 0) + 1 FROM crops").fetchone()
+        weight = max(view.nearness for view in views) / len(views)
+        for view in views:
+            _store_view(db, view, frames[view.picture], track, weight)
+    return len(objects)
+
+
+def _store_view(db: sqlite3.Connection, view: View, frame: int | None, track: int, weight: float) -> None:
+    crop = db.execute(
+        """INSERT INTO crops (frame, object, x1, y1, x2, y2, score, nearest, metres, weight)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [frame, track, *view.box, view.score, view.nearest, view.metres, weight],
+    ).lastrowid
+    db.execute("INSERT INTO embeddings VALUES (?, ?)", [crop, view.embedding])
+    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [crop, view.thumbnail])

@@ -1,0 +1,82 @@
+"""Drives cut into pieces that can be read alone, in any process, and are known again by their content."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+from ovow_bags.reader import Span
+
+from ..errors import FrameError
+from ..frames.sources import BagFile, Frame, ImageFile, Source, VideoFile
+
+PART_NS = 30 * 10**9
+"""An interruption costs at most this much of a drive. A track ends with its part."""
+LEAST_MESSAGES = 30
+"""In a part, on average, so that a clock that jumps by years does not make millions of parts."""
+SAMPLES, SAMPLE_BYTES = 16, 1 << 16
+
+Mark = tuple[str, int, str]
+"""A drive, a part of it, and a camera."""
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    source: Source
+    drive: str
+    part: int = 0
+    span: Span = (None, None)
+
+    @property
+    def marks(self) -> list[Mark]:
+        cameras = self.source.cameras if isinstance(self.source, BagFile) else [""]
+        return [(self.drive, self.part, camera) for camera in cameras]
+
+    def frames(self, every_ns: int) -> Iterator[Frame | FrameError]:
+        if isinstance(self.source, BagFile | VideoFile):
+            return self.source.frames(self.span, every_ns)
+        return iter(self.source)
+
+
+def cut(sources: Sequence[Source], done: Collection[Mark] = ()) -> list[Piece]:
+    """The pieces that are not `done`, each once, however often and under whatever names a drive is given."""
+    pieces, taken = [], set(done)
+    for piece in (piece for source in sources for piece in _parts(source)):
+        if not piece.drive:  # reading it will say what is wrong
+            pieces.append(piece)
+        elif wanted := [mark for mark in piece.marks if mark not in taken]:
+            taken.update(wanted)
+            if isinstance(source := copy(piece.source), BagFile):
+                source.cameras = [camera for *_, camera in wanted]
+            pieces.append(Piece(source, piece.drive, piece.part, piece.span))
+    return pieces
+
+
+def _parts(source: Source) -> list[Piece]:
+    if not isinstance(source, ImageFile | VideoFile | BagFile):
+        return [Piece(source, "")]
+    source = copy(source)
+    source.path = source.path.absolute()  # for a worker in another directory
+    try:
+        drive = _fingerprint(source.path)
+    except OSError:
+        return [Piece(source, "")]
+    start, stop, messages = (0, 0, 0) if isinstance(source, ImageFile) else source.extent()
+    count = max(1, min(round((stop - start) / PART_NS), messages // LEAST_MESSAGES))
+    ends = [None, *(start + (stop - start) * part // count for part in range(1, count)), None]
+    return [Piece(source, drive, part, (ends[part], ends[part + 1])) for part in range(count)]
+
+
+def _fingerprint(path: Path) -> str:
+    """Of the sizes and a megabyte of each file. A bag's folder and its one storage file are one drive."""
+    digest = hashlib.sha256()
+    stored = [*path.glob("*.mcap"), *path.glob("*.db3"), *path.glob("*.zstd")]
+    for file in sorted(stored) or [path]:
+        size = file.stat().st_size
+        digest.update(str(size).encode())
+        with file.open("rb") as stream:
+            for offset in range(0, size, max(SAMPLE_BYTES, size // SAMPLES)):
+                stream.seek(offset)
+                digest.update(stream.read(SAMPLE_BYTES))
+    return digest.hexdigest()[:32]
