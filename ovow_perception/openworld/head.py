@@ -47,7 +47,8 @@ def score(candidates: Candidates, classes: ClassSet) -> Scores:
         recalled = classes.memory.recall(candidates.embeddings[scores.rows])
     else:
         recalled = library(scores.nearest).full_like(scores.nearest, UNKNOWN)
-    return scores._replace(recalled=cast(recalled, "int16"))
+    # Narrow, since these come back from a GPU.
+    return scores._replace(nearest=cast(scores.nearest, "int16"), recalled=cast(recalled, "int16"))
 
 
 def doubt(candidates: Candidates, classes: ClassSet, nearest: Array) -> Array:
