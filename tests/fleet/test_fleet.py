@@ -22,6 +22,7 @@ from ovow_perception import cluster as clusters
 from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
+from ovow_perception.discovery.folder import Folder
 from ovow_perception.errors import FrameError, OvowError
 from ovow_perception.fleet import BATCHES_A_CALL, open_detector, spread
 
@@ -121,6 +122,16 @@ def test_robustness_is_the_same(run, strips, address):
     assert json.loads(there.read_text())["unreadable_frames"] == ["07.png"]
 
 
+def test_discovery_is_the_same(run, strips, address):
+    def stored(*more):
+        with Folder(run("discover", strips / "val", *more) / "out").reading() as db:
+            return list(db.iterdump())
+
+    here = stored()
+    assert sum(line.startswith('INSERT INTO "crops"') for line in here) >= FRAMES
+    assert stored("--ray", address) == here
+
+
 def test_a_worker_without_the_data_is_an_error(remote, strips, tmp_path, monkeypatch):
     def load(driver=os.getpid()):  # noqa: B008
         if os.getpid() != driver:
@@ -134,7 +145,8 @@ def test_a_worker_without_the_data_is_an_error(remote, strips, tmp_path, monkeyp
 
 def test_evaluation_is_the_same_when_a_worker_is_killed(run, strips, address, launcher, monkeypatch, caplog):
     here = run("evaluate", strips, "--classes", "cat")
-    # The cache looks for room after its first frame, while both workers have calls.
+    monkeypatch.setattr("ovow_perception.fleet.BATCHES_A_CALL", 1)
+    # The cache looks for room after its first frame, when most calls are yet to be made.
     monkeypatch.setattr(CandidateCache, "_need_room", lambda *_: workers(launcher)[0].kill())
     there = run("evaluate", strips, "--classes", "cat", "--ray", address)
     assert "Replacing a Ray worker" in caplog.text
