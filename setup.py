@@ -22,6 +22,7 @@ setup(
         "": ["*.html", "*.css", "*.js", "*.sql"],
         "ovow_config": ["*.yaml", "*.xml", "*.rviz", "*.safetensors", "*/*"],
         "ovow_bags": ["interfaces/*/msg/*.msg"],
+        "ovow_perception.discovery.review": ["static/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ovow"]),
@@ -48,6 +49,7 @@ setup(
         "torch>=2.6",
         "tqdm",
         "transformers>=5.0",
+        "waitress>=3.0.1",
     ],
     extras_require={
         "ray": ["ray>=2.60"],

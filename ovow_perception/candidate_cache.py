@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from .fleet import confirm_unreadable, spread
 log = logging.getLogger(__name__)
 _HALF = ("embeddings", "features")
 _SPARE_BYTES = 1 << 30
+watcher: ContextVar[Callable[[int, int], None]] = ContextVar("watcher", default=lambda *_: None)
+"""Hears how many of how many frames `fill` has done on this thread: a progress bar that is no terminal's."""
 
 
 class CandidateCache:
@@ -34,6 +37,7 @@ class CandidateCache:
         """Run the backbone on the frames that it has not seen. Returns all but those that cannot be read."""
         missing = [frame for frame in frames if not self._path(frame).exists()]
         unreadable = set()
+        watcher.get()(0, len(missing))
         with tqdm(desc="backbone", total=len(missing), disable=None if missing else True) as bar:
             for index, (frame, error) in enumerate(self._computed(missing)):
                 if error:
@@ -42,6 +46,7 @@ class CandidateCache:
                 elif (index - len(unreadable)) % 256 == 0:
                     self._need_room(self._path(frame).stat().st_size * (len(missing) - index - 1))
                 bar.update()
+                watcher.get()(index + 1, len(missing))
         return [frame for frame in frames if frame not in unreadable]
 
     def __getitem__(self, frame: LabelledFrame) -> Candidates:

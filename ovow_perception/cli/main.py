@@ -19,6 +19,8 @@ COMMANDS = (
     "evaluate",
     "benchmark",
     "robustness",
+    "discover",
+    "review",
     "prepare",
     "export",
     "speed",

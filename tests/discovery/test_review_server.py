@@ -1,0 +1,164 @@
+"""The real server, in its own process, without a browser."""
+
+import json
+import signal
+import socket
+import sys
+import threading
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+
+import psutil
+import pytest
+from reviewing import discovered, serving
+
+from ovow_perception.cli.main import main
+from ovow_perception.discovery.folder import DATABASE, Folder
+
+JSON = {"Content-Type": "application/json"}
+DIES_WHILE_SAVING = """
+import os, sys
+from ovow_perception.cli.main import main
+from ovow_perception.discovery import decisions
+
+def describe(db, groups, real=decisions.describe):
+    db.execute("PRAGMA cache_size = 1")  # so that the unfinished change reaches the disk
+    real(db, groups)
+    os.kill(os.getpid(), 9)
+
+decisions.describe = describe
+main(sys.argv[1:])
+"""
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    return discovered(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """For requests that must change nothing."""
+    path = discovered(tmp_path_factory).path
+    (path.parent / "secret.jpg").write_text("outside")
+    (path / "link.jpg").symlink_to(path.parent / "secret.jpg")
+    with serving(path) as server:
+        server.group = Folder(path).groups()[0].id
+        yield server
+    assert not Folder(path).history()
+
+
+def ask(server, path, body=None, headers=JSON):
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        content = json.dumps(body) if isinstance(body, dict) else body
+        connection.request("GET" if body is None else "POST", path, content, headers)
+        response = connection.getresponse()
+        response.content = response.read()
+        return response
+
+
+def test_it_listens_on_loopback_and_forbids_foreign_content(server):
+    listening = [c.laddr for c in psutil.Process(server.pid).net_connections() if c.status == "LISTEN"]
+    assert listening == [("127.0.0.1", server.port)]
+    assert "default-src 'self'" in ask(server, "/").headers["Content-Security-Policy"]
+    tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
+    assert ask(server, "/frames/1.jpg", headers=tunnel).content[:2] == b"\xff\xd8"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "example.invalid"},
+        {"Host": "localhost.example.invalid"},
+        {"Origin": "http://example.invalid"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_hosts_and_origins_are_refused(server, headers):
+    assert ask(server, "/frames/1.jpg", headers=headers).status == 403
+    decision = {"kind": "background", "group": server.group}
+    assert ask(server, "/api/decisions", decision, JSON | headers).status == 403
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/link.jpg", "/frames/link.jpg", "/frames/../../secret.jpg", "/static/../api.py", "/static/..%2fapi.py",
+     f"/{DATABASE}", "/frames/0.jpg", f"/frames/{10**30}.jpg"],
+)  # fmt: skip
+def test_no_file_is_served(server, path):
+    assert ask(server, path).status == 404
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (b"{", 400, "no decision"),
+        (b'{"kind": "name", "text": "\xff"}', 400, "no decision"),
+        (b'{"x": ' + b"[" * 100_000, 400, "no decision"),
+        ({"kind": "shred"}, 400, "shred"),
+        ({"kind": "name", "text": "Unknown"}, 400, "reserved"),
+        ({"kind": "name", "text": "x" * 5000}, 400, "no class name"),
+        ({"kind": "known", "text": "truk"}, 400, "did you mean 'truck'"),
+        ({"kind": "background", "group": 10**6}, 404, "no group"),
+        ({"kind": "remove", "crops": []}, 400, "no crops"),
+        ({"kind": "split", "crops": [1, 10**30]}, 404, "no group"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_decisions(server, body, status, message):
+    response = ask(
+        server, "/api/decisions", {"group": server.group} | body if isinstance(body, dict) else body
+    )
+    assert (response.status, response.headers.get_content_type()) == (status, "text/plain")
+    assert message in response.content.decode()
+
+
+def test_limits(server):
+    assert ask(server, "/api/decisions", b"", JSON | {"Content-Length": str(10**9)}).status == 413
+    assert ask(server, "/api/export", b"{}", {"Content-Type": "text/plain"}).status == 415
+    assert [ask(server, f"/api/groups?{query}").status for query in ("limit=-1", "state=x")] == [400, 400]
+
+
+def test_what_keeps_it_from_starting(folder, tmp_path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert main(["review", str(folder.path), "--port", str(busy.getsockname()[1])]) == 2
+    assert "choose another --port" in capsys.readouterr().err
+    assert main(["review", str(tmp_path)]) == 2
+    assert "no review folder" in capsys.readouterr().err
+    (folder.path / DATABASE).symlink_to((folder.path / DATABASE).rename(tmp_path / "elsewhere"))
+    assert main(["review", str(folder.path), "--port", "0"]) == 2
+    assert "outside the folder" in capsys.readouterr().err
+
+
+def test_a_kill_in_the_middle_of_a_save_loses_no_earlier_decision(folder):
+    first, second = (group.id for group in folder.groups(limit=2))
+    with serving(folder.path, (sys.executable, "-c", DIES_WHILE_SAVING)) as server:
+        assert ask(server, "/api/decisions", {"kind": "name", "group": first, "text": "=1+1"}).status == 200
+        before = ask(server, "/api/groups").content
+        with pytest.raises(ConnectionError):
+            ask(server, "/api/decisions", {"kind": "merge", "groups": [first, second]})
+        assert server.wait() == -signal.SIGKILL
+    with serving(folder.path, port=server.port) as server:
+        assert ask(server, "/api/groups").content == before
+        assert b"=1+1" in before
+        assert ask(server, "/api/undo", {}).status == 200
+        assert not folder.history()
+        server.send_signal(signal.SIGINT)
+        assert server.wait() == 0
+
+
+def test_a_kill_at_any_moment_loses_nothing_that_was_answered(folder):
+    group, saved = folder.groups()[0].id, set()
+    for delay in 0.05, 0.13, 0.21:
+        with serving(folder.path) as server, suppress(ConnectionError, HTTPException):
+            killer = threading.Timer(delay, server.kill)
+            while True:
+                decision = {"kind": "name", "group": group, "text": f"thing {len(saved)}"}
+                saved.add(tuple(json.loads(ask(server, "/api/decisions", decision).content).values()))
+                if killer.ident is None:
+                    killer.start()
+        assert saved <= set(folder.history(10**6))
+        assert folder.history()[0].summary.endswith(folder.group(group).name)
