@@ -202,11 +202,8 @@ class Folder:
         with self.reading() as db:
             return [_crop(row) for row in db.execute(f"{_CROPS} {which}", values)]
 
-    def thumbnail(self, crop: int) -> bytes:
-        """A crop's picture as JPEG, with a little of its surroundings."""
-        return self._value("SELECT jpeg FROM thumbnails WHERE crop = ?", "crop", crop)
-
     def thumbnails(self, crops: Sequence[int]) -> dict[int, bytes]:
+        """Each crop's picture as JPEG, with a little of its surroundings."""
         query = "SELECT crop, jpeg FROM thumbnails WHERE crop IN (SELECT value FROM json_each(?))"
         with self.reading() as db:
             return dict(db.execute(query, [json.dumps(list(crops))]))
