@@ -40,6 +40,8 @@ def owlv2(backbone):
 
 
 def grounding_dino(backbone):
+    # ovow computes these positions itself, and gives the same result with either release.
+    pytest.importorskip("transformers", minversion="5.27")  # 5.20, the last for Python 3.10, has them wrong
     # Resizing by Pillow, as its makers do. One grey level can make two near-equal proposals swap queries.
     processor = transformers.AutoProcessor.from_pretrained(backbone.folder, backend="pil")
     model = transformers.AutoModelForZeroShotObjectDetection.from_pretrained(backbone.folder)
