@@ -1,12 +1,14 @@
 """Clusters of unit vectors, without being told how many."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..openworld.class_set import unit
 
 CELLS = 3000
 """More points than this are first drawn together by k-means, so that time grows with N and not its square."""
-ROUNDS = 3
+SEEDINGS, ROUNDS = 6, 2
 BLOCK = 4096
 
 
@@ -24,12 +26,22 @@ def sums(points: np.ndarray, label: np.ndarray) -> np.ndarray:
 
 
 def _cells(points: np.ndarray) -> np.ndarray:
-    centres = points[np.random.default_rng(0).choice(len(points), CELLS, replace=False)]
+    """Later seeds are drawn from the points that the earlier ones fit worst, so rare kinds get some."""
+    random, fit, seeds = np.random.default_rng(0), np.full(len(points), -1.0), []
+    for _ in range(SEEDINGS):
+        misfit = (1.001 - fit) ** 4
+        seeds.append(points[random.choice(len(points), CELLS // SEEDINGS, False, misfit / misfit.sum())])
+        fit = np.maximum(fit, np.concatenate([block.max(1) for block in _cosines(points, seeds[-1])]))
+    centres = np.vstack(seeds)
     for _ in range(ROUNDS):
-        blocks = np.split(points, range(BLOCK, len(points), BLOCK))
-        cell = np.unique(np.concatenate([(b @ centres.T).argmax(1) for b in blocks]), return_inverse=True)[1]
+        nearest = np.concatenate([block.argmax(1) for block in _cosines(points, centres)])
+        cell = np.unique(nearest, return_inverse=True)[1]
         centres = unit(sums(points, cell))
     return cell
+
+
+def _cosines(points: np.ndarray, centres: np.ndarray) -> Iterator[np.ndarray]:
+    return (points[start : start + BLOCK] @ centres.T for start in range(0, len(points), BLOCK))
 
 
 def _average_linkage(totals: np.ndarray, counts: np.ndarray, likeness: float) -> np.ndarray:
