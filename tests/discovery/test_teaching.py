@@ -1,0 +1,134 @@
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from reviewing import discovered, yard
+from skimage import data as photos
+
+from ovow_perception import Detector, OvowError
+from ovow_perception.boxes import iou
+from ovow_perception.cli.main import main
+from ovow_perception.data import LabelledFrame
+from ovow_perception.discovery import decisions, teaching
+from ovow_perception.discovery.teaching import learn, load_command
+from ovow_perception.learning.partial import AnchoredOwel, PartialLesson
+from ovow_perception.openworld import class_file
+from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.openworld.class_set import unit
+from ovow_perception.openworld.memory import BACKGROUND, UNKNOWN, Memory, joined
+
+
+@pytest.fixture(autouse=True)
+def own_candidate_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", tmp_path_factory.getbasetemp)
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    return discovered(tmp_path_factory)
+
+
+def cats_first(folder):
+    return [g.id for g in sorted(folder.groups(), key=lambda g: g.suggestions[0].name != "cat")]
+
+
+def test_a_meaningless_name_is_learned_and_the_unreviewed_stay_unknown(folder, detector, tmp_path_factory):
+    with pytest.raises(OvowError, match="nothing to learn"):
+        learn(folder, detector)
+    decisions.name(folder, cats_first(folder)[0], "=1+1")
+    learned = learn(folder, detector)
+    [trial] = learned.trials
+    assert trial.name == "=1+1" and trial.before.unknown == trial.after.right == trial.held_out >= 5
+    taught = Detector(learned.path)
+    found = taught(yard(99))
+    assert sorted(found.label) == ["=1+1", "=1+1", "unknown", "unknown"]
+    assert (taught.classes.known[:-1] == detector.classes.known).all()
+    # The vector has learned it, and not only the memory.
+    assert list(taught.using(replace(taught.classes, memory=None))(yard(99)).label).count("=1+1") == 2
+    drive = tmp_path_factory.getbasetemp() / "yard/drive"
+    assert main(["discover", str(drive), "--out", str(folder.path), "--classes", str(learned.path)]) == 0
+
+
+def test_background_and_known_classes_carry_into_later_class_sets(folder, detector):
+    cats, *crockery = cats_first(folder)
+    for group in crockery:
+        decisions.background(folder, group)
+    first = learn(folder, detector).path
+    stored = first.read_bytes()
+    decisions.add_to_known(folder, cats, "bus")
+    second = learn(folder, detector)
+    assert second.path.name == "classes-2.safetensors" and first.read_bytes() == stored
+    for trial in second.trials:
+        assert trial.before.right == 0 and trial.after.right == trial.held_out > 0
+    later = detector.using(class_file.read(second.path)).adding(read_class_list("ladder"))
+    assert list(later(yard(99)).label) == ["bus", "bus"]
+
+
+@pytest.mark.parametrize("method", ["best", "paper", "base"])
+def test_a_memory_of_everything_changes_no_known_box(detector, method):
+    [seen] = detector.candidates([photos.astronaut()])
+    classes = replace(detector.classes, method=method)
+    before = detector.using(classes).head(seen, 0)
+    after = detector.using(replace(classes, memory=Memory.of(seen.embeddings, 0.9, BACKGROUND))).head(seen, 0)
+    assert before.is_unknown.any() and after.records() == before[~before.is_unknown].records() != []
+
+
+def test_an_unknown_person_is_never_background(detector):
+    cars = Detector("car")
+    [seen] = cars.candidates([photos.astronaut()])
+    everything = Memory.of(seen.embeddings, 0.9, BACKGROUND)
+    person = detector.head(seen).xyxy[detector.head(seen).label == "pedestrian"][:1]
+    for memory, found in (everything, False), (joined([everything, teaching._vulnerable(cars)]), True):
+        boxes = cars.using(replace(cars.classes, memory=memory)).head(seen, 0.1).xyxy
+        assert (iou(person, boxes) > 0.5).any() == found
+
+
+def test_recall_on_paper_in_numpy_and_torch():
+    looks = np.eye(4, dtype=np.float32)
+    memory = Memory(looks[:3], np.full(3, 0.5, np.float32), np.array([BACKGROUND, 7, UNKNOWN]))
+    asked = np.float32([*looks, [0.8, 0.6, 0, 0], [0.6, 0.8, 0, 0], [0.8, 0, 0.6, 0], [0, 0.6, 0.8, 0]])
+    expected = [BACKGROUND, 7, UNKNOWN, UNKNOWN, BACKGROUND, 7, UNKNOWN, 7]
+    assert memory.recall(asked).tolist() == expected
+    assert torch.vmap(memory.recall)(torch.from_numpy(asked)[None]).tolist() == [expected]
+
+
+def test_only_reviewed_boxes_reach_the_gradient(detector):
+    [seen] = detector.candidates([yard(0)])
+    boxes = detector.head(seen).xyxy[:2]
+    frame = LabelledFrame.of("", boxes, ["a", "unknown"], width=768, height=128, key="", load=None)
+    reviewed = iou(seen.xyxy, boxes).max(1) > 0.5
+
+    def gradient(changed):
+        embeddings = np.where(changed[:, None], detector.classes.known[0], seen.embeddings)
+        owel = AnchoredOwel(detector.classes.known[:1], seen.embeddings.mean(0, keepdims=True))
+        owel.loss(
+            list(PartialLesson([frame], {frame: replace(seen, embeddings=embeddings)}, {"a": 0}, 1))
+        ).backward()
+        return owel.w.grad
+
+    plain = gradient(np.zeros(len(seen), bool))
+    assert torch.equal(plain, gradient(~reviewed))
+    assert not torch.equal(plain, gradient(iou(seen.xyxy, boxes)[:, 1] > 0.5))
+
+
+def test_a_vector_cannot_move_along_its_anchors():
+    prompts, anchors, step = unit(np.random.default_rng(0).normal(size=(3, 2, 9)).astype(np.float32))
+    owel = AnchoredOwel(prompts, anchors)
+    owel.w.data += torch.from_numpy(step)
+    moved = owel.vectors().detach().numpy()
+    np.testing.assert_allclose(moved @ anchors.T, prompts @ anchors.T, atol=1e-6)
+    assert np.allclose(np.linalg.norm(moved, axis=1), 1) and not np.allclose(moved, prompts, atol=0.05)
+
+
+@given(st.text("ab :#'\"$`\\;é\n"))
+def test_the_command_gives_ros_the_path_as_it_is(name):
+    *words, value = shlex.split(load_command(path := Path("/data", name, "classes-1.safetensors")))
+    assert words == ["ros2", "param", "set", "/detector_node", "classes"] and yaml.safe_load(value) == str(
+        path
+    )
