@@ -63,3 +63,22 @@ def test_other_files_are_refused_by_name(detector, tmp_path):
     class_file.write(replace(detector.classes, known=detector.classes.known * np.nan), path)
     with pytest.raises(OvowError, match="not numbers"):
         Detector(path)
+
+
+def test_a_file_of_format_2_opens_whole_and_only_a_memory_needs_that_format(tmp_path):
+    """The file is never remade either."""
+    classes = class_file.read(STORED.with_name("format-2.safetensors"))
+    memory = classes.memory
+    assert (classes.names, classes.known[1, 2], len(classes.mscal)) == (("car", "Cône"), 5, 1)
+    assert (memory.thresholds.tolist(), memory.verdicts.tolist()) == ([0.5, 0.25, -0.125], [1, -1, -2])
+    assert memory.recall(np.float32([[1, 0, -1], [0, 1, -1], [0, 1, 0]])).tolist() == [1, -1, -2]
+    path = tmp_path / "a.safetensors"
+    for written, version in (
+        (classes, b'\\"format\\": 2'),
+        (replace(classes, memory=None), b'\\"format\\": 1'),
+    ):
+        class_file.write(written, path)
+        assert version in path.read_bytes()
+    class_file.write(replace(classes, memory=replace(memory, verdicts=np.array([2, 0, 0]))), path)
+    with pytest.raises(OvowError, match="its memory does not fit"):
+        class_file.read(path)
