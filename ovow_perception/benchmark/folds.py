@@ -33,7 +33,7 @@ class Fold:
         if self.by_scene:
             learnable, tested = set(_objects(train, categories)), _objects(test, categories)
             if np.isin(tested, list(learnable)).sum() < len(tested) / 2:
-                earlier, test = _cut_by_time(test, categories)
+                earlier, test = cut_by_time(test, categories)
                 train = [*train, *earlier]
         return [frame for frame in train if _objects([frame], categories)], test
 
@@ -64,7 +64,7 @@ def _objects(frames: Frames, categories: Collection[str]) -> list[str]:
     return [name for name in present if name in wanted]
 
 
-def _cut_by_time(frames: Frames, categories: Collection[str]) -> tuple[Frames, Frames]:
+def cut_by_time(frames: Frames, categories: Collection[str]) -> tuple[Frames, Frames]:
     """For a task whose objects only the test scenes hold: half of them are learned, and never scored."""
     stamps = [frame.stamp_ns or 0 for frame in frames for _ in _objects([frame], categories)]
     cut = np.median(stamps)
