@@ -19,7 +19,7 @@ from ..openworld import class_file
 from ..openworld.class_set import ClassSet
 
 FORMAT = 1
-DATABASE, START = "review.sqlite", "start.safetensors"
+DATABASE, START, LEARNED = "review.sqlite", "start.safetensors", "classes-{}.safetensors"
 STATES = ("open", "named", "known", "background")
 REMOVED = 0
 """The group that holds the removed crops. It is never listed, and its state is "removed"."""
@@ -212,14 +212,10 @@ class Folder:
         """A whole frame as JPEG, with nothing drawn on it. `Crop.box` says where a crop lies."""
         return self._value("SELECT jpeg FROM frames WHERE id = ?", "frame", frame)
 
-    def embeddings(self, crops: Sequence[int]) -> np.ndarray:
+    def embeddings(self, crops: Sequence[Crop]) -> np.ndarray:
+        query = "SELECT vector FROM embeddings WHERE crop = ?"
         with self.reading() as db:
-            return unpacked(
-                [
-                    db.execute("SELECT vector FROM embeddings WHERE crop = ?", [id]).fetchone()[0]
-                    for id in crops
-                ]
-            )
+            return unpacked([db.execute(query, [crop.id]).fetchone()[0] for crop in crops])
 
     def frame_key(self, frame: int) -> str:
         return self._value("SELECT key FROM frames WHERE id = ?", "frame", frame)

@@ -3,31 +3,24 @@
 import json
 import re
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..boxes import iou
-from ..candidate_cache import CandidateCache
-from ..data import LabelledFrame
 from ..detections import UNKNOWN
 from ..detector import Detector
 from ..errors import OvowError
-from ..frames.encodings import decode
 from ..openworld import class_file, memory, vocabulary
 from ..openworld.class_list import ClassList, plain
 from ..openworld.class_set import ClassSet, unit
 from .clustering import clusters, sums
-from .folder import Crop, Folder, read_words
+from .folder import LEARNED, Folder, read_words
+from .trials import Crops, Trial, divided, frames_of, outcomes
 
-HELD_OUT = 5
-"""One object in this many, with all of its views."""
-MOST_TRAINED, MOST_TESTED = 100, 40
+MOST_TRAINED = 100
 """Crops of each class, since the network must see their frames again."""
 LEAST_TRAINED = 10
 """Training on fewer crops does more harm than good."""
@@ -40,30 +33,6 @@ MOST_LOOKS, MOST_BACKGROUND_LOOKS = 32, 512
 VULNERABLE = ("person", "child", "cyclist", "bicycle", "motorcycle", "wheelchair", "stroller")
 VULNERABLE_MARGIN = -0.02
 """A box is never background if one of those words fits it about as well as "object" does."""
-
-Crops = Mapping[str, Sequence[Crop]]
-"""By class. Background stands under the one name that no class can have, "unknown"."""
-
-
-class Outcome(NamedTuple):
-    """How many crops a detector reports in each way, at its default `min_score`."""
-
-    right: int
-    """As their class or, for background, not at all."""
-    unknown: int
-    other: int
-    """As another class."""
-    missed: int
-
-
-class Trial(NamedTuple):
-    name: str | None
-    """The class; None is background."""
-    learned_from: int
-    held_out: int
-    """Crops. None is held out of fewer than five objects."""
-    before: Outcome
-    after: Outcome
 
 
 class Learned(NamedTuple):
@@ -78,59 +47,52 @@ def learn(folder: Folder, detector: Detector | None = None) -> Learned:
 
     It takes seconds to minutes, during which decisions may go on. `detector` lends its network.
     """
-    taught, tested = _divided(folder)
+    taught, tested = divided(folder)
     if not taught:
         raise OvowError("there is nothing to learn yet: name a group, or mark one as background")
     detector = detector or Detector(folder.start, **folder.detector_options)
     before = detector.using(folder.classes).with_min_score(None)
-    after = before.using(_taught(folder, before, taught))
-    outcomes = [_outcomes(folder, each, tested) for each in (before, after)]
+    trained = before.using(_trained(folder, before, taught))
+    after = trained.using(_remembering(folder, trained, taught))
+    results = [outcomes(folder, each, tested) for each in (before, after)]
     trials = [
-        Trial(None if name == UNKNOWN else name, len(crops), len(tested[name]), *(o[name] for o in outcomes))
+        Trial(None if name == UNKNOWN else name, len(crops), len(tested[name]), *(r[name] for r in results))
         for name, crops in taught.items()
     ]
-    with folder.next_path("classes-{}" + class_file.SUFFIX) as path:
-        class_file.write(after.classes, path)
+    # Or else a verdict on a group whose objects were all held out would do nothing.
+    classes = _remembering(folder, trained, {name: [*taught[name], *tested[name]] for name in taught})
+    with folder.next_path(LEARNED) as path:
+        class_file.write(classes, path)
     return Learned(path, trials, load_command(path))
 
 
-def load_command(path: Path, node: str = "/detector_node") -> str:
+def load_command(path: Path) -> str:
     """ros2 reads the value as YAML, so an unusual path is quoted twice."""
     value = str(path) if re.fullmatch(r"/[\w/.-]*", str(path)) else json.dumps(str(path), ensure_ascii=False)
-    return shlex.join(["ros2", "param", "set", node, "classes", value])
+    return shlex.join(["ros2", "param", "set", "/detector_node", "classes", value])
 
 
-def _divided(folder: Folder) -> tuple[Crops, Crops]:
-    """The crops to learn from, and those that are held out."""
-    named = defaultdict(list)
-    for crop, name in folder.labels():
-        named[name or UNKNOWN].append(crop)
-    taught, tested = {}, {}
-    for name, crops in sorted(named.items(), key=lambda item: (item[0] == UNKNOWN, item[0])):
-        every = max(HELD_OUT, len(crops) // MOST_TESTED)
-        held_out = set(sorted({crop.object for crop in crops})[every - 1 :: every])
-        taught[name] = [crop for crop in crops if crop.object not in held_out]
-        tested[name] = [crop for crop in crops if crop.object in held_out]
-    return taught, tested
-
-
-def _taught(folder: Folder, detector: Detector, taught: Crops) -> ClassSet:
-    looks = {name: folder.embeddings([crop.id for crop in crops]) for name, crops in taught.items()}
+def _trained(folder: Folder, detector: Detector, taught: Crops) -> ClassSet:
     classes = detector.classes
     if new := [name for name in taught if name not in (UNKNOWN, *classes.names)]:
         detector = detector.adding(ClassList({name: [plain(name)] for name in new}))
-        classes = _started(folder, detector.classes, [looks[name].mean(0) for name in new])
+        classes = _started(folder, detector.classes, [folder.embeddings(taught[n]).mean(0) for n in new])
     if common := [name for name in new if len(taught[name]) >= LEAST_TRAINED]:
         from ..learning.partial import tuned  # imports torch
 
         sample = {name: crops[:: -(-len(crops) // MOST_TRAINED)] for name, crops in taught.items()}
         known = classes.known.copy()
         known[[classes.names.index(name) for name in common]] = tuned(
-            detector.using(classes), _frames(folder, sample), common
+            detector.using(classes), frames_of(folder, sample), common
         )
         classes = replace(classes, known=known)
-    remembered = [_remembered(classes, name, embeddings) for name, embeddings in looks.items()]
-    if UNKNOWN in looks:
+    return classes
+
+
+def _remembering(folder: Folder, detector: Detector, reviewed: Crops) -> ClassSet:
+    classes = detector.classes
+    remembered = [_remembered(classes, name, folder.embeddings(crops)) for name, crops in reviewed.items()]
+    if UNKNOWN in reviewed:
         remembered.append(_vulnerable(detector))
     return replace(classes, memory=memory.joined([classes.memory, *remembered]))
 
@@ -165,40 +127,3 @@ def _remembered(classes: ClassSet, name: str, embeddings: np.ndarray) -> memory.
 def _vulnerable(detector: Detector) -> memory.Memory:
     [vectors] = vocabulary.embedded(detector.backbone, [VULNERABLE])
     return memory.Memory.of(vectors - detector.classes.w_0, VULNERABLE_MARGIN, memory.UNKNOWN)
-
-
-def _frames(folder: Folder, crops: Crops) -> list[LabelledFrame]:
-    by_frame = defaultdict(list)
-    for name, its_crops in crops.items():
-        for crop in its_crops:
-            by_frame[crop.frame].append((crop, name))
-    return [
-        LabelledFrame.of(
-            f"frame {id} of {folder.path}",
-            [crop.box for crop, _ in labels],
-            [name for _, name in labels],
-            width=labels[0][0].width,
-            height=labels[0][0].height,
-            key=folder.frame_key(id),
-            load=partial(_picture, folder, id),
-        )
-        for id, labels in sorted(by_frame.items())
-    ]
-
-
-def _picture(folder: Folder, frame: int) -> np.ndarray:
-    return decode(folder.picture(frame))
-
-
-def _outcomes(folder: Folder, detector: Detector, tested: Crops) -> dict[str, Outcome]:
-    cache, counts = CandidateCache(detector), {name: Counter[str]() for name in tested}
-    for frame in cache.fill(_frames(folder, tested)):
-        found = detector.head(cache[frame])
-        for name, overlap in zip(frame.category.tolist(), iou(frame.xyxy, found.xyxy), strict=True):
-            if not (overlap > 0.5).any():
-                outcome = "right" if name == UNKNOWN else "missed"
-            else:
-                label = found.label[np.argmax(overlap > 0.5)]
-                outcome = "unknown" if label == UNKNOWN else "right" if label == name else "other"
-            counts[name][outcome] += 1
-    return {name: Outcome(*(count[field] for field in Outcome._fields)) for name, count in counts.items()}

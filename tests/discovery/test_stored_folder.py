@@ -23,7 +23,7 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     where = 1, 32, 24, "drive.mcap", "/front/image_raw", 0
     assert folder.crop(4) == Crop(4, 1, 4, (3, 2, 11, 12), 0.5, "car", 10, *where)
     assert decode(folder.picture(2)).mean() == 5 and decode(folder.thumbnails([4])[4]).shape == (24, 32, 3)
-    assert folder.embeddings([4, 5]).argmax(1).tolist() == [0, 1]
+    assert folder.embeddings([folder.crop(4), folder.crop(5)]).argmax(1).tolist() == [0, 1]
     assert [crop.id for crop in folder.crops(REMOVED)] == [1]
     with folder.reading() as db:
         assert db.execute("SELECT * FROM pieces").fetchall()[1] == ("drive", 1, "/front/image_raw")

@@ -70,6 +70,17 @@ def test_background_and_known_classes_carry_into_later_class_sets(folder, detect
     assert list(later(yard(99)).label) == ["bus", "bus"]
 
 
+def test_a_verdict_counts_even_if_its_crops_were_all_held_out(folder, detector):
+    cats, cups, *_ = (sorted(folder.crops(id), key=lambda crop: crop.object) for id in cats_first(folder))
+    odd = next(cup for cup in cups if cup.object > cats[3].object)
+    for crops in cats[:4], [odd]:
+        decisions.background(folder, decisions.split(folder, [crop.id for crop in crops]))
+    learned = learn(folder, detector)
+    [trial] = learned.trials
+    assert (trial.held_out, trial.after.unknown) == (1, 1)
+    assert class_file.read(learned.path).memory.recall(folder.embeddings([odd])).tolist() == [BACKGROUND]
+
+
 @pytest.mark.parametrize("method", ["best", "paper", "base"])
 def test_a_memory_of_everything_changes_no_known_box(detector, method):
     [seen] = detector.candidates([photos.astronaut()])
