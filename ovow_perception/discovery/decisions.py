@@ -158,6 +158,17 @@ def undo(folder: Folder) -> Decision:
     return last
 
 
+def refuse_outdated(folder: Folder, seen: int, groups: Collection[int] | None = None) -> None:
+    """For a reviewer who knows the decisions up to the id `seen`, and means these groups, or any."""
+    with folder.reading() as db:
+        undone = seen and not db.execute("SELECT 1 FROM decisions WHERE id = ?", [seen]).fetchone()
+        changed = {
+            group for [group] in db.execute("SELECT grp FROM groups_before WHERE decision > ?", [seen])
+        }
+    if undone or (changed if groups is None else changed.intersection(groups)):
+        raise OvowError("another tab or reviewer has changed this meanwhile: look again, then decide")
+
+
 def _known(folder: Folder, text: str) -> str | None:
     prompts = folder.classes.text.prompts
     by_prompt = {prompt: name for name, phrases in prompts.items() for prompt in phrases}

@@ -1,7 +1,6 @@
 """A folder's decisions as COCO labels."""
 
 import json
-from contextlib import nullcontext
 from pathlib import Path
 
 from ..errors import OvowError
@@ -9,16 +8,14 @@ from ..files import atomic
 from .folder import Folder
 
 
-def export_coco(folder: Folder, out: Path | None = None) -> Path:
-    """Write a COCO root, by default the next of the folder's `labels-N`, and return it.
+def export_coco(folder: Folder) -> Path:
+    """Write the folder's next `labels-N`, a COCO root, and return it.
 
     It holds the crops that have a class, and their frames. LVIS's fields say that no class is fully labelled.
     """
     labels = [label for label in folder.labels() if label.name is not None]
     if not labels:
         raise OvowError("no group has a class yet, so there is nothing to export")
-    if out and out.exists():
-        raise OvowError(f"{out} exists: choose another folder")
     categories = {name: id for id, name in enumerate(sorted({str(name) for _, name in labels}), 1)}
     images, annotations = {}, []
     for crop, name in labels:
@@ -48,7 +45,7 @@ def export_coco(folder: Folder, out: Path | None = None) -> Path:
         "annotations": annotations,
         "categories": [{"id": id, "name": name} for name, id in categories.items()],
     }
-    with folder.next_path("labels-{}") if out is None else nullcontext(out) as out, atomic(out) as partial:
+    with folder.next_path("labels-{}") as out, atomic(out) as partial:
         for name in "annotations", "train":
             (partial / name).mkdir(parents=True)
         for frame, image in images.items():

@@ -23,7 +23,8 @@ DATABASE, START, LEARNED = "review.sqlite", "start.safetensors", "classes-{}.saf
 STATES = ("open", "named", "known", "background")
 REMOVED = 0
 """The group that holds the removed crops. It is never listed, and its state is "removed"."""
-PREVIEW = 8
+PREVIEW, SUGGESTIONS = 8, 3
+_LOCK = ".lock"
 PATIENCE_S = 120
 """How long a write waits for another, such as the grouping of a large folder."""
 
@@ -112,16 +113,15 @@ class Folder:
     def create(
         cls, path: Path, classes: ClassSet, options: Mapping[str, Any], words: Mapping[Suggestion, np.ndarray]
     ) -> "Folder":
-        """`options` are the detector's, and `words` the vectors of the names to suggest."""
-        class_file.write(classes, path / START)
-        with atomic(path / DATABASE) as partial, closing(sqlite3.connect(partial)) as db:
-            db.executescript((files(__package__) / "schema.sql").read_text())
-            with db:
-                rows = [(name, json.dumps(value)) for name, value in options.items()]
-                db.executemany("INSERT INTO options VALUES (?, ?)", rows)
-                vectors = [(*word, packed(vector)) for word, vector in words.items()]
-                db.executemany("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", vectors)
-            db.executescript(f"PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL")
+        """`options` are the detector's, and `words` the vectors of the names to suggest.
+
+        If another run has made the folder meanwhile, that one stands.
+        """
+        path.mkdir(parents=True, exist_ok=True)
+        with FileLock(path / _LOCK):
+            if not (path / DATABASE).exists():
+                class_file.write(classes, path / START)
+                _make_database(path / DATABASE, options, words)
         return cls(path)
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
@@ -149,7 +149,7 @@ class Folder:
     def next_path(self, pattern: str) -> Iterator[Path]:
         """A path in the folder with a higher number than any there, which no other process gets meanwhile."""
         before, after = pattern.split("{}")
-        with FileLock(self.path / ".lock"):
+        with FileLock(self.path / _LOCK):
             taken = (
                 file.name[len(before) :].removesuffix(after) for file in self.path.glob(pattern.format("*"))
             )
@@ -178,18 +178,9 @@ class Folder:
     def _groups(self, which: str, *values: object) -> list[Group]:
         query = f"""SELECT * FROM (
             SELECT id, row_number() OVER (ORDER BY weight DESC, id) AS rank, state, name, crops, objects,
-            metres, suggestions FROM groups WHERE crops AND id) WHERE {which}"""
-        groups = []
+            metres, suggestions, precedent FROM groups WHERE crops AND id) WHERE {which}"""
         with self.reading() as db:
-            for id, rank, state, name, crops, objects, metres, names in db.execute(query, values).fetchall():
-                members = db.execute(
-                    "SELECT id FROM crops WHERE grp = ? ORDER BY fit DESC, id", [id]
-                ).fetchall()
-                shown = np.linspace(0, crops - 1, min(crops, PREVIEW)).round().astype(int)
-                preview = [members[row][0] for row in shown]
-                suggestions = [Suggestion(*word) for word in json.loads(names)]
-                groups.append(Group(id, rank, state, name, crops, objects, metres, suggestions, preview))
-        return groups
+            return [_group(db, row) for row in db.execute(query, values).fetchall()]
 
     def crops(self, group: int, offset: int = 0, limit: int = 200) -> list[Crop]:
         """One page of a group's crops, or of `REMOVED`. The most typical come first, so strays come last."""
@@ -245,6 +236,17 @@ class Folder:
             return [Decision(*row) for row in rows]
 
 
+def _make_database(path: Path, options: Mapping[str, Any], words: Mapping[Suggestion, np.ndarray]) -> None:
+    with atomic(path) as partial, closing(sqlite3.connect(partial)) as db:
+        db.executescript((files(__package__) / "schema.sql").read_text())
+        with db:
+            rows = [(name, json.dumps(value)) for name, value in options.items()]
+            db.executemany("INSERT INTO options VALUES (?, ?)", rows)
+            vectors = [(*word, packed(vector)) for word, vector in words.items()]
+            db.executemany("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", vectors)
+        db.executescript(f"PRAGMA user_version = {FORMAT}; PRAGMA journal_mode = WAL")
+
+
 def packed(vector: np.ndarray) -> bytes:
     return vector.astype("<f2").tobytes()
 
@@ -256,6 +258,18 @@ def unpacked(blobs: Sequence[bytes]) -> np.ndarray:
 def read_words(db: sqlite3.Connection) -> tuple[list[Suggestion], np.ndarray]:
     rows = db.execute("SELECT name, kind, vector FROM words ORDER BY rowid").fetchall()
     return [Suggestion(name, kind) for name, kind, _ in rows], unpacked([row[2] for row in rows])
+
+
+def _group(db: sqlite3.Connection, row: tuple[Any, ...]) -> Group:
+    id, rank, state, name, crops, objects, metres, words, precedent = row
+    members = db.execute("SELECT id FROM crops WHERE grp = ? ORDER BY fit DESC, id", [id]).fetchall()
+    preview = [members[round(place)][0] for place in np.linspace(0, crops - 1, min(crops, PREVIEW))]
+    earlier = db.execute(
+        "SELECT name, replace(state, 'named', 'new') FROM groups WHERE id = ? AND name IS NOT NULL",
+        [precedent],
+    )
+    suggestions = list(dict.fromkeys(Suggestion(*word) for word in [*earlier, *json.loads(words)]))
+    return Group(id, rank, state, name, crops, objects, metres, suggestions[:SUGGESTIONS], preview)
 
 
 def _crop(row: tuple[Any, ...]) -> Crop:

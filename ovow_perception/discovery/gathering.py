@@ -5,6 +5,7 @@ import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +16,9 @@ from ..detector import Detector
 from ..errors import OvowError
 from ..fleet import open_detector, spread
 from ..frames.sources import Source
-from ..openworld import vocabulary
-from ..openworld.class_list import plain
-from .folder import DATABASE, START, Folder, Suggestion
+from ..openworld import class_file, vocabulary
+from ..openworld.class_set import ClassSet
+from .folder import DATABASE, LEARNED, START, Folder, Suggestion
 from .grouping import regroup
 from .pieces import Piece, cut
 from .views import Harvest, Looking, View, harvest
@@ -34,12 +35,13 @@ def open_for(path: Path, ray: str | None = None, **options: Any) -> tuple[Folder
     if (path / DATABASE).exists():
         folder = Folder(path)
         detector = open_detector(ray, **{"classes": folder.start, **folder.detector_options, **options})
-        _refuse_strangers(folder, detector)
-        return folder, detector
-    if path.exists() and any(file.name != START and file.name[0] != "." for file in path.iterdir()):
+    elif path.exists() and any(file.name != START and file.name[0] != "." for file in path.iterdir()):
         raise OvowError(f"{path} is no review folder, and is not empty: choose another --out")
-    detector = open_detector(ray, **options)
-    return create(path, detector), detector
+    else:
+        detector = open_detector(ray, **options)
+        folder = create(path, detector)
+    _refuse_strangers(folder, detector)
+    return folder, detector
 
 
 def create(path: Path, detector: Detector) -> Folder:
@@ -57,16 +59,27 @@ def _words(detector: Detector) -> dict[Suggestion, np.ndarray]:
 
 
 def _refuse_strangers(folder: Folder, detector: Detector) -> None:
-    """Learning adds to the folder's starting classes, so other classes would be lost there."""
+    """Learning starts from the folder's classes, and must find the crops again with its options."""
     own, given = folder.classes, detector.classes
     if (own.origin.identity, own.method) != (given.origin.identity, given.method):
         raise OvowError(f"{folder.path} was made with {own.origin.weights} and the method {own.method}")
-    first, later = given.names[: len(own.names)], given.names[len(own.names) :]
-    if first != own.names or not {*map(plain, later)} <= {*map(plain, folder.new_names())}:
+    for name, value in folder.detector_options.items():
+        if getattr(detector, name) != value:
+            raise OvowError(
+                f"{folder.path} was made with --{name} {value}: keep that, or choose another --out"
+            )
+    learned = map(class_file.read, folder.path.glob(LEARNED.format("*")))
+    if not any(_same(given, each) for each in chain([own], learned)):
         raise OvowError(
-            f"{folder.path} began with other classes: leave out --classes, give a class set that was learned "
-            "there, or choose another --out"
+            f"{folder.path} began with other classes: leave out --classes, give one of its "
+            f"{LEARNED.format('N')}, or choose another --out"
         )
+
+
+def _same(first: ClassSet, second: ClassSet) -> bool:
+    """To within the rounding of another machine's text encoder."""
+    outlines = [(each.names, each.memory and each.memory.verdicts.tolist()) for each in (first, second)]
+    return outlines[0] == outlines[1] and np.allclose(first.known, second.known, atol=1e-3)
 
 
 def pending(folder: Folder, sources: Sequence[Source]) -> list[Piece]:

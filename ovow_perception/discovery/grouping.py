@@ -2,23 +2,21 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..openworld.class_set import unit
 from .clustering import clusters, sums
-from .folder import Folder, Suggestion, read_words, unpacked
+from .folder import SUGGESTIONS, Folder, read_words, unpacked
 
 SHARPNESS = 8
 """Of the softmax over the words, in standard deviations of their cosines."""
 LOOKS = 0.3
 """The embedding's share in a signature."""
 LIKENESS, WORDLESS_LIKENESS = 0.5, 0.7
-SUGGESTIONS = 3
 PRECEDENT = 0.8
 """Above this cosine to a group that has a class, a new group's first suggestion is that class."""
-Precedents = Sequence[tuple[Suggestion, np.ndarray]]
 _UNTOUCHED = "SELECT id FROM groups WHERE id AND id NOT IN (SELECT grp FROM groups_before)"
 
 
@@ -48,25 +46,26 @@ def regroup(folder: Folder) -> None:
         else:
             label = clusters(tracks, WORDLESS_LIKENESS)
         outdated = db.execute(_UNTOUCHED).fetchall()
-        new = [db.execute("INSERT INTO groups DEFAULT VALUES").lastrowid or 0 for _ in range(label.max() + 1)]
+        new = [
+            db.execute("INSERT INTO groups (precedent) VALUES (?)", [precedent]).lastrowid or 0
+            for precedent in _precedents(db, unit(sums(tracks, label)))
+        ]
         moves = zip(np.take(new, label[track]).tolist(), ids, strict=True)
         db.executemany("UPDATE crops SET grp = ? WHERE id = ?", moves)
         db.executemany("DELETE FROM groups WHERE id = ?", outdated)
-        describe(db, new, _precedents(db))
+        describe(db, new)
 
 
-def _precedents(db: sqlite3.Connection) -> Precedents:
-    query = "SELECT id, name, state FROM groups WHERE name IS NOT NULL AND crops"
-    return [
-        (
-            Suggestion(name, "known" if state == "known" else "new"),
-            unit(unpacked(_members(db, f"grp = {id:d}")[2]).mean(0)),
-        )
-        for id, name, state in db.execute(query).fetchall()
-    ]
+def _precedents(db: sqlite3.Connection, centres: np.ndarray) -> list[int | None]:
+    """For each centre, the group with a class that is most like it, if one is."""
+    best, precedents = np.full(len(centres), PRECEDENT), np.full(len(centres), None)
+    for [group] in db.execute("SELECT id FROM groups WHERE name IS NOT NULL AND crops").fetchall():
+        cosine = centres @ unit(unpacked(_members(db, f"grp = {group:d}")[2]).mean(0))
+        precedents[cosine > best], best = group, np.maximum(best, cosine)
+    return precedents.tolist()
 
 
-def describe(db: sqlite3.Connection, groups: Iterable[int], precedents: Precedents = ()) -> None:
+def describe(db: sqlite3.Connection, groups: Iterable[int]) -> None:
     """Bring all that follows from these groups' crops up to date."""
     words, vectors = read_words(db)
     for group in groups:
@@ -78,10 +77,6 @@ def describe(db: sqlite3.Connection, groups: Iterable[int], precedents: Preceden
             fit = (embeddings @ centre).astype(float).round(4).tolist()
             db.executemany("UPDATE crops SET fit = ? WHERE id = ?", zip(fit, ids, strict=True))
             suggestions = [words[row] for row in np.argsort(-(vectors @ centre))[:SUGGESTIONS]]
-            if alike := [
-                (cosine, word) for word, other in precedents if (cosine := other @ centre) > PRECEDENT
-            ]:
-                suggestions = list(dict.fromkeys([max(alike)[1], *suggestions]))[:SUGGESTIONS]
         db.execute(
             """UPDATE groups SET suggestions = :words, (crops, objects, weight, metres) = (
                 SELECT count(*), count(DISTINCT object), round(total(weight), 6), min(metres)

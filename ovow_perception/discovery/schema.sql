@@ -6,6 +6,7 @@ CREATE TABLE options (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- the detec
 CREATE TABLE words (name TEXT PRIMARY KEY, kind TEXT NOT NULL, vector BLOB NOT NULL);
 
 -- What has been read: one camera's share of one part of a drive, which is known by its content.
+-- How pieces.py cuts and recognises drives therefore belongs to the format.
 CREATE TABLE pieces (drive TEXT, part INTEGER, camera TEXT, PRIMARY KEY (drive, part, camera));
 
 CREATE TABLE frames (
@@ -24,6 +25,7 @@ CREATE TABLE groups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'named', 'known', 'background', 'removed')),
     name TEXT,
+    precedent INTEGER,  -- a group with a class that this one looked like when it was formed
     -- The rest follows from the group's crops.
     crops INTEGER NOT NULL DEFAULT 0,
     objects INTEGER NOT NULL DEFAULT 0,

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,15 +42,16 @@ class Learned(NamedTuple):
     """For a shell: loads the class set into a running node."""
 
 
-def learn(folder: Folder, detector: Detector | None = None) -> Learned:
+def learn(folder: Folder, detector: Detector | None = None, **options: Any) -> Learned:
     """Write the folder's next `classes-N.safetensors`: its starting classes, and all decisions so far.
 
-    It takes seconds to minutes, during which decisions may go on. `detector` lends its network.
+    It takes seconds to minutes, during which decisions may go on. `detector` lends its network, or else
+    one is opened with `options`.
     """
     taught, tested = divided(folder)
     if not taught:
         raise OvowError("there is nothing to learn yet: name a group, or mark one as background")
-    detector = detector or Detector(folder.start, **folder.detector_options)
+    detector = detector or Detector(folder.start, **folder.detector_options, **options)
     before = detector.using(folder.classes).with_min_score(None)
     trained = before.using(_trained(folder, before, taught))
     after = trained.using(_remembering(folder, trained, taught))

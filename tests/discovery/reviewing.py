@@ -1,10 +1,11 @@
 """A folder of real photographs, and `ovow review` serving it."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -45,10 +46,11 @@ def discovered(tmp_path_factory, name="review"):
 
 
 @contextmanager
-def serving(path, command=(OVOW,), port=0):
+def serving(path, *options, command=(OVOW,), port=0):
     """The server's process, with its `url` and `port`."""
-    words = [*command, "review", path, "--port", str(port)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+    words = [*command, "review", path, "--port", str(port), *options]
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, preexec_fn=interruptible) as server:
         try:
             server.url = server.stdout.readline().split()[1]
             server.port = int(server.url.strip("/").rpartition(":")[2])

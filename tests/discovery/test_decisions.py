@@ -125,6 +125,23 @@ def test_more_drives_keep_the_decisions_and_inherit_none(folder):
     assert (folder.group(2).crops, folder.group(3).crops) == (6, 4)
 
 
+def test_an_earlier_name_stays_offered_for_as_long_as_it_stands(folder):
+    decisions.name(folder, 1, "XQ7")
+    take_in(folder, [harvest(2, [0, 0])])
+    later = folder.crop(21).group
+    decisions.remove(folder, [21])
+    assert folder.group(later).suggestions[0] == ("XQ7", "new")
+    decisions.add_to_known(folder, 1, "car")
+    assert folder.group(later).suggestions[0] == ("car", "known")
+    decisions.reopen(folder, 1)
+    assert folder.group(later).suggestions[0] == ("bin", "new")
+
+
+def test_of_two_runs_that_make_one_folder_the_first_stands(folder):
+    before = content(folder)
+    assert content(Folder.create(folder.path, folder.classes, {}, {})) == before
+
+
 def test_the_export_of_a_moved_folder_is_partly_labelled_coco(folder, tmp_path):
     from pycocotools.coco import COCO
 
@@ -141,8 +158,6 @@ def test_the_export_of_a_moved_folder_is_partly_labelled_coco(folder, tmp_path):
     assert frames[0].verified == frozenset()
     file = folder.path / "labels-1/annotations/instances_train.json"
     assert len(COCO(file).anns) == 6 and json.loads(file.read_text())["images"][0]["source"] == "drive.mcap"
-    with pytest.raises(OvowError, match="exists"):
-        export_coco(folder, tmp_path)
 
 
 def test_what_is_no_review_folder_is_refused_by_name(folder, tmp_path):

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from ovow_perception.cli.main import main
 from ovow_perception.discovery import pieces
 from ovow_perception.discovery.folder import Folder
 from ovow_perception.frames.sources import find_sources
+from ovow_perception.openworld import class_file
 
 SECOND = 10**9
 
@@ -108,7 +110,11 @@ def test_what_cannot_be_read_is_named_and_tried_again(discover, tmp_path):
 def test_a_folder_takes_no_strangers(tmp_path_factory, tmp_path, capsys):
     cv2.imwrite(picture := str(tmp_path / "a.png"), yard(0))
     folder = discovered(tmp_path_factory)
+    relearned = tmp_path / "same-names.safetensors"
+    class_file.write(replace(folder.classes, known=folder.classes.known[::-1]), relearned)
     for arguments, message in (
+        (["--out", folder.path, "--classes", relearned], "began with other classes"),
+        (["--out", folder.path, "--detail", "far"], "made with --detail standard"),
         (["--out", folder.path, "--classes", "car"], "began with other classes"),
         (["--out", folder.path, "--classes", "driving", "--method", "base"], "the method best"),
         (["--out", tmp_path], "an input lies in"),

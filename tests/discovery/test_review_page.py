@@ -118,6 +118,30 @@ def test_groups_beyond_the_first_page(page, folder):
     expect(page.locator("#group-pager")).to_contain_text(f"41 to {len(groups)}")
 
 
+def test_a_page_decides_on_nothing_that_it_has_not_shown(page, folder):
+    def refused(key):
+        before = folder.history()
+        press(page, key)
+        expect(page.get_by_role("alert")).to_contain_text("has changed")
+        press(page, "Escape")
+        return folder.history() == before
+
+    first, second, third = (group.id for group in folder.groups(limit=3))
+    decisions.background(folder, third)  # as another tab would
+    press(page, "x")
+    assert len(folder.history()) == 2
+    decisions.reopen(folder, third)
+    assert refused("u")
+    decisions.name(folder, first, "cat")
+    assert refused("b")
+    expect(page.locator("#title")).to_contain_text("new class")
+    decisions.undo(folder)
+    assert refused("b")
+    decisions.merge(folder, [first, second])
+    assert refused("j")
+    expect(page.locator("#crops li")).to_have_count(folder.group(first).crops)
+
+
 def test_a_click_shows_the_whole_frame_with_the_box(page, folder):
     crop = folder.crops(folder.groups()[0].id)[3]
     page.locator("#crops li").nth(2).click()

@@ -5,15 +5,18 @@ import signal
 import socket
 import sys
 import threading
+import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
 import psutil
 import pytest
+from invented import harvest, invented
 from reviewing import discovered, serving
 
 from ovow_perception.cli.main import main
 from ovow_perception.discovery.folder import DATABASE, Folder
+from ovow_perception.discovery.gathering import take_in
 
 JSON = {"Content-Type": "application/json"}
 DIES_WHILE_SAVING = """
@@ -133,9 +136,32 @@ def test_what_keeps_it_from_starting(folder, tmp_path, capsys):
     assert "outside the folder" in capsys.readouterr().err
 
 
+def test_what_an_interrupted_run_gathered_can_be_reviewed(tmp_path):
+    def interrupted():
+        yield harvest(2, [4])
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        take_in(invented(tmp_path), interrupted())
+    with serving(tmp_path) as server:
+        assert json.loads(ask(server, "/api/overview").content)["counts"]["crops"] == 21
+
+
+def test_learning_takes_the_commands_options(folder, tmp_path, capsys):
+    assert main(["review", str(folder.path), "--runtime", "torhc"]) == 2
+    assert "did you mean 'torch'" in capsys.readouterr().err
+    with serving(folder.path, "--weights", tmp_path / "gone") as server:
+        ask(server, "/api/decisions", {"kind": "background", "group": folder.groups()[0].id})
+        report = ask(server, "/api/learning", {}).content
+        while b"running" in report:
+            time.sleep(0.05)
+            report = ask(server, "/api/learning").content
+    assert b"gone is not a folder" in report
+
+
 def test_a_kill_in_the_middle_of_a_save_loses_no_earlier_decision(folder):
     first, second = (group.id for group in folder.groups(limit=2))
-    with serving(folder.path, (sys.executable, "-c", DIES_WHILE_SAVING)) as server:
+    with serving(folder.path, command=(sys.executable, "-c", DIES_WHILE_SAVING)) as server:
         assert ask(server, "/api/decisions", {"kind": "name", "group": first, "text": "=1+1"}).status == 200
         before = ask(server, "/api/groups").content
         with pytest.raises(ConnectionError):
@@ -144,10 +170,10 @@ def test_a_kill_in_the_middle_of_a_save_loses_no_earlier_decision(folder):
     with serving(folder.path, port=server.port) as server:
         assert ask(server, "/api/groups").content == before
         assert b"=1+1" in before
-        assert ask(server, "/api/undo", {}).status == 200
+        assert ask(server, "/api/decisions", {"kind": "undo"}).status == 200
         assert not folder.history()
         server.send_signal(signal.SIGINT)
-        assert server.wait() == 0
+        assert server.wait(60) == 0
 
 
 def test_a_kill_at_any_moment_loses_nothing_that_was_answered(folder):

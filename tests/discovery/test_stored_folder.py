@@ -18,7 +18,7 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
         (2, "known", "Cône", 6, "dog"),
         (1, "named", "<b>Bin</b>", 5, "bin"),
         (3, "background", None, 4, "box"),
-        (4, "open", None, 4, "cart"),
+        (4, "open", None, 4, "Cône"),
     ]
     where = 1, 32, 24, "drive.mcap", "/front/image_raw", 0
     assert folder.crop(4) == Crop(4, 1, 4, (3, 2, 11, 12), 0.5, "car", 10, *where)

@@ -2,6 +2,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -16,7 +17,10 @@ from ovow_perception.boxes import iou
 from ovow_perception.cli.main import main
 from ovow_perception.data import LabelledFrame
 from ovow_perception.discovery import decisions, teaching
+from ovow_perception.discovery.gathering import gather, open_for, pending
 from ovow_perception.discovery.teaching import learn, load_command
+from ovow_perception.discovery.views import Looking
+from ovow_perception.frames.sources import find_sources
 from ovow_perception.learning.partial import AnchoredOwel, PartialLesson
 from ovow_perception.openworld import class_file
 from ovow_perception.openworld.class_list import read_class_list
@@ -52,6 +56,7 @@ def test_a_meaningless_name_is_learned_and_the_unreviewed_stay_unknown(folder, d
     # The vector has learned it, and not only the memory.
     assert list(taught.using(replace(taught.classes, memory=None))(yard(99)).label).count("=1+1") == 2
     drive = tmp_path_factory.getbasetemp() / "yard/drive"
+    decisions.undo(folder)
     assert main(["discover", str(drive), "--out", str(folder.path), "--classes", str(learned.path)]) == 0
 
 
@@ -68,6 +73,20 @@ def test_background_and_known_classes_carry_into_later_class_sets(folder, detect
         assert trial.before.right == 0 and trial.after.right == trial.held_out > 0
     later = detector.using(class_file.read(second.path)).adding(read_class_list("ladder"))
     assert list(later(yard(99)).label) == ["bus", "bus"]
+
+
+def test_a_folder_outlasts_the_graph_and_the_runtime_that_made_it(folder, detector, tmp_path, monkeypatch):
+    earlier = detector.candidates_key
+    monkeypatch.setattr(type(detector.backbone), "revision", "later")
+    folder, other = open_for(folder.path, runtime="torch")
+    assert other.candidates_key != earlier
+    cats = folder.group(cats_first(folder)[0])
+    decisions.name(folder, cats.id, "xq7")
+    cv2.imwrite(str(tmp_path / "later.png"), yard(50)[..., ::-1])
+    gather(folder, other, pending(folder, find_sources([tmp_path], [])), Looking())
+    assert [g.crops for g in folder.groups(state="open") if g.suggestions[0].name == "xq7"] == [2]
+    [trial] = learn(folder, other).trials
+    assert trial.after.right == trial.held_out > 0
 
 
 def test_a_verdict_counts_even_if_its_crops_were_all_held_out(folder, detector):

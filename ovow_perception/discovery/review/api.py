@@ -1,5 +1,6 @@
 """The page's requests, each one call to the folder."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from flask import Blueprint, Response, current_app, request
 from ...errors import OvowError
 from .. import decisions
 from ..export import export_coco
-from ..folder import Folder
+from ..folder import REMOVED, Decision, Folder, Missing
 from .learning import Learning
 
 LARGEST_PAGE = 500
@@ -17,13 +18,21 @@ LARGEST_PAGE = 500
 
 @dataclass
 class _Decision:
-    kind: Literal["name", "known", "background", "reopen", "remove", "split", "merge"]
+    kind: Literal["name", "known", "background", "reopen", "remove", "split", "merge", "undo"]
+    seen: int | None = None
+    """The latest decision that the page knows of, or 0."""
     group: int = -1
     text: str = ""
     crops: list[int] = field(default_factory=list)
     groups: list[int] = field(default_factory=list)
 
-    def save(self, folder: Folder) -> None:
+    def save(self, folder: Folder) -> Decision:
+        """Returns the decision that was made, or undone."""
+        if self.seen is not None:
+            meant = None if self.kind == "undo" else [self.group, *self.groups]
+            decisions.refuse_outdated(folder, self.seen, meant)
+        if self.kind == "undo":
+            return decisions.undo(folder)
         {
             "name": lambda: decisions.name(folder, self.group, self.text),
             "known": lambda: decisions.add_to_known(folder, self.group, self.text),
@@ -33,10 +42,11 @@ class _Decision:
             "split": lambda: decisions.split(folder, self.crops),
             "merge": lambda: decisions.merge(folder, self.groups),
         }[self.kind]()
+        return folder.history(1)[0]
 
 
-def routes(folder: Folder) -> Blueprint:
-    api, learning = Blueprint("review", __name__), Learning(folder)
+def routes(folder: Folder, learning: Learning) -> Blueprint:
+    api, deciding = Blueprint("review", __name__), threading.Lock()
 
     @api.get("/")
     def page() -> Response:
@@ -68,7 +78,9 @@ def routes(folder: Folder) -> Blueprint:
 
     @api.get("/api/groups/<int:id>/crops")
     def crops(id: int) -> Response:
-        return _json(folder.crops(id, *_page()))
+        if not (page := folder.crops(id, *_page())) and id != REMOVED:
+            raise Missing(f"group {id} has changed: another tab or a new drive has moved its crops")
+        return _json(page)
 
     @api.post("/api/decisions")
     def decide() -> Response:
@@ -76,12 +88,8 @@ def routes(folder: Folder) -> Blueprint:
             decision = msgspec.json.decode(request.data, type=_Decision)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise OvowError(f"this is no decision: {error}") from None
-        decision.save(folder)
-        return _json(folder.history(1)[0]._asdict())
-
-    @api.post("/api/undo")
-    def undo() -> Response:
-        return _json(decisions.undo(folder)._asdict())
+        with deciding:
+            return _json(decision.save(folder)._asdict())
 
     @api.post("/api/export")
     def export() -> Response:

@@ -11,8 +11,8 @@ log = logging.getLogger(__name__)
 
 
 class Learning:
-    def __init__(self, folder: Folder) -> None:
-        self._folder, self._running = folder, threading.Lock()
+    def __init__(self, folder: Folder, options: dict[str, Any]) -> None:
+        self._folder, self._options, self._running = folder, options, threading.Lock()
         self.report: dict[str, Any] = {"state": "idle"}
 
     def start(self) -> None:
@@ -37,7 +37,7 @@ class Learning:
 
         watcher.set(self._progress)
         last = next((decision.id for decision in self._folder.history(1)), None)
-        learned = learn(self._folder)
+        learned = learn(self._folder, **self._options)
         trials = [
             trial._asdict() | {"before": trial.before._asdict(), "after": trial.after._asdict()}
             for trial in learned.trials

@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from ...errors import OvowError
 from ..folder import DATABASE, START, Folder, Missing
 from .api import routes
+from .learning import Learning
 
 HOST = "127.0.0.1"
 LARGEST_BODY = 1 << 20
@@ -24,8 +25,8 @@ _HEADERS = {
 }
 
 
-def listen(folder: Folder, port: int) -> Any:
-    """A server with `effective_port` and `run()`. It reads pictures from the database, and no other file."""
+def listen(folder: Folder, port: int, **options: Any) -> Any:
+    """A server with `effective_port` and `run()`. `options` are those of the detector that learns."""
     for name in DATABASE, START:
         if not (folder.path / name).resolve().is_relative_to(folder.path.resolve()):
             raise OvowError(f"{folder.path / name} links to a file outside the folder")
@@ -36,7 +37,7 @@ def listen(folder: Folder, port: int) -> Any:
             f"cannot listen on port {port}: choose another --port, or 0 for any. {error}"
         ) from None
     app = Flask(__name__)
-    app.register_blueprint(routes(folder))
+    app.register_blueprint(routes(folder, Learning(folder, options)))
     app.before_request(_refuse_strangers)
     app.after_request(_with_headers)
     for kind in HTTPException, OvowError, OSError:

@@ -38,7 +38,7 @@ export function select(index = state.cursor) {
 }
 
 /** Fetches everything again, and shows the group of this id or, if it is gone, the one in its place. */
-async function refresh(id = state.group?.id) {
+export async function refresh(id = state.group?.id) {
   const index = Math.max(0, position());
   await loadGroups();
   const group = state.groups.find((each) => each.id === id)
@@ -50,25 +50,24 @@ async function refresh(id = state.group?.id) {
 
 const madeAt = new Map();
 
-async function save(path, body) {
+async function save(decision) {
   complain("");
   status("Saving…");
   try {
-    return await ask(path, body);
+    return await ask("decisions", { seen: state.overview.last?.id ?? 0, group: state.group?.id, ...decision });
   } catch (error) {
     status("Not saved", "failed");
-    await refresh().catch(() => {}); // another tab or a new drive may have changed the groups
     throw error;
   }
 }
 
-async function decide(kind, details, show = state.group.id) {
+async function decide(kind, details) {
   const from = state.group.id;
-  const { id, summary } = await save("decisions", { kind, ...details });
+  const { id, summary } = await save({ kind, ...details });
   madeAt.set(id, from);
   status(`Saved: ${summary}`, "saved");
   state.selected.clear();
-  await refresh(show);
+  await refresh();
 }
 
 /** Gives the group a verdict, and goes on to the next open one. */
@@ -76,7 +75,7 @@ export async function judge(kind, text) {
   const { id, state: before } = state.group;
   if (id === REMOVED) return;
   if (state.selected.size) throw new Error("a verdict is for the whole group: remove, split off or deselect the selected crops first");
-  await decide(kind, { group: id, text });
+  await decide(kind, { text });
   if (before !== "open" || state.group?.id !== id) return;
   const next = state.groups.slice(position() + 1).find((group) => group.state === "open");
   await (next ? loadCrops(next) : turnPage(1));
@@ -88,7 +87,7 @@ export function accept(index) {
 }
 
 export function reopen() {
-  if (!["open", "removed"].includes(state.group.state)) return decide("reopen", { group: state.group.id });
+  if (!["open", "removed"].includes(state.group.state)) return decide("reopen");
 }
 
 /** Removes or splits off the selected crops, or else the one under the cursor. */
@@ -106,7 +105,7 @@ export async function merge() {
 
 export async function undo() {
   if (!state.overview.last) return status("Nothing to undo");
-  const { id, summary } = await save("undo", {});
+  const { id, summary } = await save({ kind: "undo" });
   status(`Undone: ${summary}`, "saved");
   await refresh(madeAt.get(id));
 }

@@ -1,6 +1,6 @@
 // One table gives the keys, the buttons and the help.
 
-import { accept, cancel, filter, judge, merge, move, reopen, select, stepCrop, stepGroup, turnPage, undo } from "./actions.js";
+import { accept, cancel, filter, judge, merge, move, refresh, reopen, select, stepCrop, stepGroup, turnPage, undo } from "./actions.js";
 import { $, el, enqueue } from "./page.js";
 import { exportCoco, learn, resumeLearning } from "./results.js";
 import { CROPS_A_PAGE, loadCrops, state } from "./state.js";
@@ -59,6 +59,9 @@ function perform(action, ...details) {
   enqueue(async () => {
     try {
       if (state.group || action.free) await action.run(...details);
+    } catch (error) {
+      await refresh().catch(() => {}); // another tab or a new drive may have changed the groups
+      throw error;
     } finally {
       if (state.overview) draw();
     }

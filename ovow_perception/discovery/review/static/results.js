@@ -1,7 +1,6 @@
 // Learning and exporting, and the dialog that shows what came of them.
 
 import { $, ask, complain, count, el, status } from "./page.js";
-import { state } from "./state.js";
 
 const POLL_MS = 300;
 const WRONG = { unknown: "unknown", other: "misnamed", missed: "missed" };
@@ -73,10 +72,10 @@ async function watch(report) {
   watching = false;
 }
 
-/** Shows the last result instead, if no decision has followed it or has not been shown. */
+/** Shows the last result instead, if it has not been shown or no decision has followed it. */
 export async function learn() {
   let report = await ask("learning");
-  if (report.state === "done" && (unseen || report.last === state.overview.last?.id)) {
+  if (report.state === "done" && (unseen || report.last === (await ask("overview")).last?.id)) {
     unseen = false;
     return showLearned(report);
   }
