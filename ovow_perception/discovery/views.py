@@ -18,6 +18,7 @@ from ..frames.sources import Frame, ImageFile
 from ..scene.masks import Mask
 from ..scene.recording import Recording
 from ..scene.settings import SceneOptions
+from ..scene.tracking import LOST_S
 from .folder import packed
 from .pieces import Mark, Piece
 
@@ -30,7 +31,7 @@ HALF_NEAR_M, HALF_NEAR_SIZE = 15, 0.05
 """Nearness is a half at this range or, without calibration, at this share of the frame's side."""
 THUMBNAIL, MARGIN = 128, 0.1
 TRACKED_SCORE, LONE_SCORE = 0.15, 0.4
-"""For the method best. A tracker reports a faint box only if it comes again; a lone picture cannot tell."""
+"""For the method best. A tracker reports a faint box only if it comes again; a lone frame cannot tell."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +78,20 @@ class Harvest(NamedTuple):
 
 def harvest(detector: Detector, piece: Piece, looking: Looking) -> Harvest:
     """A pure function, whose last two arguments and result can be pickled."""
-    rig, min_score = (
+    rig, (tracked, lone) = (
         Recording(piece.source, looking.scene, looking.masks),
-        _min_score(detector, piece, looking),
+        _min_scores(detector, looking),
     )
+    untracked = looking.scene.no_tracks or isinstance(piece.source, ImageFile)
     pictures, count = {}, 0
+    stamps: dict[str, int] = {}
     problems: list[str] = []
     tracks: dict[object, list[View | None]] = defaultdict(list)
     for frame, candidates in _seen(detector, piece.frames(round(1e9 / looking.rate)), problems):
-        boxes, rows = detector.locate(candidates, rig.lowest_score(min_score))
-        seen, camera = rig.see(frame, boxes, min_score), frame.extra.get("topic", "")
+        camera, stamp_ns = frame.extra.get("topic", ""), frame.extra.get("stamp_ns", 0)
+        follows, stamps[camera] = 0 < stamp_ns - stamps.get(camera, stamp_ns) < LOST_S * 1e9, stamp_ns
+        boxes, rows = detector.locate(candidates, rig.lowest_score(lone if untracked else tracked))
+        seen = rig.see(frame, boxes, tracked if follows else lone)
         found, embeddings = seen.found, candidates.embeddings[rows[seen.rows]]
         unknown = found.is_unknown & boxes.is_unknown[seen.rows]
         for row in range(len(found)):
@@ -108,12 +113,12 @@ def harvest(detector: Detector, piece: Piece, looking: Looking) -> Harvest:
     return Harvest(piece.marks, count, problems, dict(sorted(kept.items())), objects)
 
 
-def _min_score(detector: Detector, piece: Piece, looking: Looking) -> float:
-    if looking.min_score is not None:
-        return looking.min_score
-    if detector.classes.method != "best":
-        return detector.min_score
-    return LONE_SCORE if looking.scene.no_tracks or isinstance(piece.source, ImageFile) else TRACKED_SCORE
+def _min_scores(detector: Detector, looking: Looking) -> tuple[float, float]:
+    """For a frame that the tracker can compare with the one before, and for any other."""
+    if looking.min_score is None and detector.classes.method == "best":
+        return TRACKED_SCORE, LONE_SCORE
+    min_score = detector.min_score if looking.min_score is None else looking.min_score
+    return min_score, min_score
 
 
 def _seen(

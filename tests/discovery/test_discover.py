@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from reviewing import OVOW, discovered, yard
+from skimage import data as photos
 
 from ovow_bags.wire import IMAGE, TRANSFORMS, TYPES, Record, Topic, make_header
 from ovow_bags.writer import write_bag
@@ -15,6 +16,7 @@ from ovow_perception import OvowError
 from ovow_perception.cli.main import main
 from ovow_perception.discovery import pieces
 from ovow_perception.discovery.folder import Folder
+from ovow_perception.discovery.views import LONE_SCORE, Looking, harvest
 from ovow_perception.frames.sources import find_sources
 from ovow_perception.openworld import class_file
 
@@ -72,6 +74,16 @@ def test_a_track_keeps_a_few_views_and_a_drive_counts_once(discover, tmp_path):
         "0 new frames" in discover(clip.rename(tmp_path / "moved.avi"))[1]
         and folder.groups(limit=2) == groups
     )
+
+
+def test_a_faint_box_counts_only_if_it_is_seen_again(detector, tmp_path):
+    [source] = find_sources([write_video(tmp_path / "clip.avi", [photos.rocket()[::2, ::2]] * 4, 1)], [])
+    [piece] = pieces.cut([source])
+    tracked, apart = (
+        [view.score for views in harvest(detector, piece, Looking(rate)).objects for view in views]
+        for rate in (1, 0.5)
+    )
+    assert min(tracked) < LONE_SCORE <= min(apart, default=1)
 
 
 def test_a_bags_other_cameras_can_follow(discover, tmp_path):

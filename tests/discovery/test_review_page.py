@@ -22,6 +22,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
+        # No flag stops Chromium from checking for an IPv6 route, by a UDP connect that sends nothing.
         no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=BROWSER, args=[no_lookups])
 
