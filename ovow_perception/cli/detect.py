@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import closing
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from ovow_bags.recipe import STORAGES, names
 
@@ -40,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from ..frames.result_bags import result_bag
     from ..frames.results import ResultFolder
     from ..frames.sources import BagFile, find_sources
+    from ..frames.stream import through
     from ..scene.masks import read_masks
     from ..scene.recording import Recording, cameras_of
 
@@ -55,16 +55,21 @@ def run(args: argparse.Namespace) -> int:
     detector = Detector(**detector_options(args))
     print(detector.describe(), file=sys.stderr)
     done = skipped = known = unknown = 0
-    with results, tqdm(total=sum(map(len, sources)), unit="frame", disable=None) as bar:
-        for source in sources:
+    with (
+        results,
+        tqdm(total=sum(map(len, sources)), unit="frame", disable=None) as bar,
+        closing(through(detector.begin, sources, detector.runtime.batch_size)) as stream,
+    ):
+        for source, items in groupby(stream, lambda item: item[0]):
             rig, told = Recording(source, options, masks), {""}
             with result_bag(source, results.bags, args.bag) as bag:
-                for frame, finish in _begun(detector, source):
+                for _, begun in items:
                     bar.update()
-                    if isinstance(frame, FrameError):
-                        tqdm.write(f"skipped {frame}", file=sys.stderr)
+                    if isinstance(begun, FrameError):
+                        tqdm.write(f"skipped {begun}", file=sys.stderr)
                         skipped += 1
                         continue
+                    frame, finish = begun
                     boxes = finish(rig.lowest_score(detector.min_score))
                     seen = rig.see(frame, boxes, detector.min_score)
                     if seen.problem not in told:
@@ -82,11 +87,3 @@ def run(args: argparse.Namespace) -> int:
     if skipped:
         print(f"{skipped} could not be read", file=sys.stderr)
     return 1 if skipped else 0
-
-
-def _begun(detector: Any, source: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-    """Each frame with its share of `Detector.begin`, a batch at a time. An unreadable one keeps its place."""
-    frames = iter(source)
-    while batch := list(islice(frames, detector.runtime.batch_size)):
-        begun = detector.begin([frame.image for frame in batch if not isinstance(frame, FrameError)])
-        yield from ((frame, None if isinstance(frame, FrameError) else next(begun)) for frame in batch)

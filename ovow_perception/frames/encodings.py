@@ -141,7 +141,7 @@ def _pixels(image: Image.Image) -> np.ndarray:
     if image.mode.startswith("I"):
         grey = np.asarray(image).clip(0, 65535).astype(np.uint16)
         return cv2.cvtColor(_eight_bits(grey), cv2.COLOR_GRAY2RGB)
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def _layout(encoding: str) -> _Layout:

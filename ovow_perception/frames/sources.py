@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -199,7 +199,9 @@ class Unreadable:
 
 
 def _walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
-    """Files and bags below a folder in name order, less hidden ones."""
+    """Files and bags below a folder in name order, less hidden ones. No link leads back the way it came."""
+    real = folder.resolve()
+    skip = {*skip, real, *real.parents}
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry.path)
         if entry.name.startswith("."):
@@ -208,56 +210,60 @@ def _walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
             logging.getLogger(__name__).warning("skipped %s: permission denied", path)
         elif not entry.is_dir() or is_bag(path):
             yield path
-        elif (real := path.resolve()) not in skip and real not in (
-            folder.resolve(),
-            *folder.resolve().parents,
-        ):
+        elif path.resolve() not in skip:
             yield from _walk(path, skip)
 
 
 def image_files(folder: Path) -> list[Path]:
-    return [path for path in _walk(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+    return list(filter(_is_image, _walk(folder)))
 
 
 def find_sources(
     inputs: Sequence[Path], skip: Collection[Path], topics: Collection[str] = ()
 ) -> list[Source]:
     """Everything readable in `inputs`, outside the folders `skip`. No two sources share a picture's name."""
+    places = [found for given in inputs for found in _places(given, skip)]
+    # A video's or a bag's pictures get a folder, which must not be that of other inputs.
+    folders = {str(parent).lower() for _, place in places for parent in place.parents}
     sources: list[Source] = []
     taken: set[str] = set()
-    for given in inputs:
-        paths = [given]
-        if given.is_dir() and not is_bag(given):
-            found = _walk(given, [folder.resolve() for folder in skip])
-            paths = [
-                path
-                for path in found
-                if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES or is_bag(path)
-            ]
-            if not paths:
-                raise OvowError(f"{given} holds no images or videos, and no bags")
-        elif not given.exists():
-            raise OvowError(f"{given} does not exist")
-        for path in paths:
-            place = (
-                Path(Path(os.path.normpath(path.absolute())).name)
-                if path == given
-                else path.relative_to(given)
-            )
-            name = stem = str(place if path.is_dir() else place.with_suffix(""))
-            repeat = 1
-            while name.lower() in taken:
-                name = f"{stem}-{(repeat := repeat + 1)}"
-            taken.add(name.lower())
-            sources.append(_source(path, Path(name), topics))
+    repeats: Counter[str] = Counter()
+    for path, place in places:
+        name = stem = str(place if path.is_dir() else place.with_suffix(""))
+        while name.lower() in taken or (name.lower() in folders and not _is_image(path)):
+            repeats[stem] += 1
+            name = f"{stem}-{repeats[stem] + 1}"
+        taken.add(name.lower())
+        sources.append(_source(path, Path(name), topics))
     if all(isinstance(source, Unreadable) for source in sources):
         raise next(source.error for source in sources if isinstance(source, Unreadable))
     return sources
 
 
+def _places(given: Path, skip: Collection[Path]) -> list[tuple[Path, Path]]:
+    """The files and bags that one input stands for, each with its path from there."""
+    if not given.exists():
+        raise OvowError(f"{given} does not exist")
+    if is_bag(given) or not given.is_dir():
+        return [(given, Path(Path(os.path.normpath(given.absolute())).name))]
+    found = _walk(given, [folder.resolve() for folder in skip])
+    paths = [path for path in found if _is_image(path) or _is_video(path) or is_bag(path)]
+    if not paths:
+        raise OvowError(f"{given} holds no images or videos, and no bags")
+    return [(path, path.relative_to(given)) for path in paths]
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 def _source(path: Path, picture: Path, topics: Collection[str]) -> Source:
     if not is_bag(path):
-        return (VideoFile if path.suffix.lower() in VIDEO_SUFFIXES else ImageFile)(path, picture)
+        return (VideoFile if _is_video(path) else ImageFile)(path, picture)
     try:
         return BagFile(path, picture, topics)
     except OvowError as error:

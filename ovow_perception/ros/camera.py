@@ -6,7 +6,6 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
 
-import simplejpeg
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -17,7 +16,7 @@ from ovow_bags.paths import camera_namespace, info_topic
 from ..arrays import Array, on_host
 from ..detections import Detections
 from ..errors import FrameError, OvowError
-from ..frames.draw import draw
+from ..frames.draw import draw, to_jpeg
 from ..frames.encodings import compressed_to_rgb, image_to_rgb
 from ..messages import to_message
 from ..scene.rig import Observation
@@ -130,7 +129,7 @@ class Camera:
     def draw(self, frame: Frame, rgb: Array, found: Detections) -> None:
         if self._pictures.get_subscription_count():
             picture = CompressedImage(header=frame.message.header, format="bgr8; jpeg compressed bgr8")
-            picture.data.frombytes(simplejpeg.encode_jpeg(draw(on_host(rgb), found)))
+            picture.data.frombytes(to_jpeg(draw(on_host(rgb), found)))
             self._pictures.publish(picture)
 
 

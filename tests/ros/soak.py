@@ -39,7 +39,6 @@ from ovow_perception.ros.isolation import private_domain
 
 CAMERAS = {"a": "/soak/a/image", "b": "/soak/b/image/compressed", "c": "/soak/c/image"}
 SIZES = [(640, 100), (480, 100), (800, 200), (320, 40)]
-"""The network's cost follows a frame's aspect ratio, so strips give the most frames for the least work."""
 CLASSES = ["driving", "motorcycle,bench", "car,truck,pedestrian", "car,unknown"]
 
 

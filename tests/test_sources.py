@@ -1,0 +1,88 @@
+"""Finding inputs, and streaming their frames through a network."""
+
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ovow_perception.errors import FrameError
+from ovow_perception.frames.sources import Frame, find_sources
+from ovow_perception.frames.stream import through
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+
+
+def pictures(*inputs):
+    return [str(source.picture) for source in find_sources(inputs, [])]
+
+
+def frame(number):
+    return Frame(np.array(number), "", Path())
+
+
+def test_folders_that_link_to_each_other_are_walked_once(tmp_path):
+    touch(tmp_path, "a/1.jpg", "b/2.jpg")
+    (tmp_path / "a/next").symlink_to("../b")
+    (tmp_path / "b/back").symlink_to("../a")
+    assert pictures(tmp_path / "a") == ["1", "next/2"]
+
+
+def test_a_video_does_not_draw_over_the_frames_that_were_taken_from_it(tmp_path):
+    touch(tmp_path, "clip.mp4", "clip/000000.png", "other.jpg", "other/a.jpg")
+    assert pictures(tmp_path) == ["clip/000000", "clip-2", "other/a", "other"]
+
+
+def test_equal_names_are_numbered_around_those_that_are_taken(tmp_path):
+    touch(tmp_path, "a-3.jpg", "a.bmp", "a.jpg", "a.png", "A.tif")
+    assert pictures(tmp_path) == ["A", "a-3", "a-2", "a-4", "a-5"]
+
+
+def test_batches_span_sources_and_a_broken_frame_keeps_its_place():
+    broken, batches = FrameError("broken"), []
+    sources = [[frame(1)], [broken], [frame(2), frame(3)], [frame(4)]]
+
+    def network(images):
+        batches.append(list(map(int, images)))
+        return (10 * image for image in images)
+
+    stream = [
+        (sources.index(s), item if item is broken else item[1]) for s, item in through(network, sources, 3)
+    ]
+    assert stream == [(0, 10), (1, broken), (2, 20), (2, 30), (3, 40)]
+    assert batches == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_reading_stays_two_batches_ahead_and_ends_on_its_own_thread(fails):
+    read, closed, third, threads = [], [], threading.Event(), threading.active_count()
+
+    class Endless:
+        def __iter__(self):
+            try:
+                while True:
+                    read.append(threading.current_thread())
+                    if len(read) == 3:
+                        third.set()
+                    yield frame(len(read))
+            finally:
+                closed.append(threading.current_thread())
+
+    def network(images):
+        if fails and images[0] == 2:
+            raise RuntimeError("NaN")
+        return iter(images)
+
+    with closing(through(network, [Endless()], 1)) as stream:
+        assert next(stream)[1][1] == 1
+        assert third.wait(60)
+        if fails:
+            with pytest.raises(RuntimeError, match="NaN"):
+                next(stream)
+    assert read == closed * 3
+    assert threading.active_count() == threads
