@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-score",
         type=float,
-        help="lowest confidence gathered (default: 0.15 in tracks, 0.4 in lone pictures)",
+        help="lowest confidence gathered (default: 0.15 in tracks, 0.4 in lone frames)",
     )
     add_ray(parser)
     add_fields(parser, SceneOptions)

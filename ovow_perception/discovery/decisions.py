@@ -10,8 +10,9 @@ from contextlib import contextmanager
 
 from ..errors import OvowError, not_one_of
 from ..openworld.class_list import class_name, plain
-from .folder import REMOVED, Decision, Folder, Missing
+from .folder import REMOVED, Folder, Missing
 from .grouping import describe
+from .records import Decision
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 

@@ -4,11 +4,10 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -17,6 +16,7 @@ from ..errors import OvowError, not_one_of
 from ..files import atomic
 from ..openworld import class_file
 from ..openworld.class_set import ClassSet
+from .records import Crop, Decision, Group, Label, Suggestion
 
 FORMAT = 1
 DATABASE, START, LEARNED = "review.sqlite", "start.safetensors", "classes-{}.safetensors"
@@ -31,61 +31,6 @@ PATIENCE_S = 120
 
 class Missing(OvowError):
     """No group, crop or frame has this id."""
-
-
-class Suggestion(NamedTuple):
-    name: str
-    kind: str
-    """"new" for a class to add, "known" for one of the starting classes, "background" for scenery."""
-
-
-@dataclass(frozen=True)
-class Group:
-    id: int
-    rank: int
-    """From 1, among all groups, by how often and how near their objects were seen."""
-    state: str
-    """"open", "named" (a new class), "known" (added to a starting class) or "background"."""
-    name: str | None
-    """The class, if the state is "named" or "known"."""
-    crops: int
-    objects: int
-    """Tracks, each with a few crops."""
-    metres: float | None
-    """The nearest that any came, if a drive had calibration."""
-    suggestions: list[Suggestion]
-    preview: list[int]
-    """The ids of a few crops, from the most typical to the least."""
-
-
-@dataclass(frozen=True)
-class Crop:
-    id: int
-    group: int | None
-    object: int
-    box: tuple[float, float, float, float]
-    """Left, top, right and bottom in its frame's pixels."""
-    score: float
-    nearest: str
-    metres: float | None
-    frame: int
-    width: int
-    height: int
-    source: str
-    camera: str
-    """The topic, or "" for a picture or a video."""
-    stamp_ns: int | None
-
-
-class Label(NamedTuple):
-    crop: Crop
-    name: str | None
-    """None is background."""
-
-
-class Decision(NamedTuple):
-    id: int
-    summary: str
 
 
 _CROPS = """SELECT crops.id, grp, object, x1, y1, x2, y2, score, nearest, crops.metres,

@@ -18,9 +18,10 @@ from ..fleet import open_detector, spread
 from ..frames.sources import Source
 from ..openworld import class_file, vocabulary
 from ..openworld.class_set import ClassSet
-from .folder import DATABASE, LEARNED, START, Folder, Suggestion
+from .folder import DATABASE, LEARNED, START, Folder
 from .grouping import regroup
 from .pieces import Piece, cut
+from .records import Suggestion
 from .views import Harvest, Looking, View, harvest
 
 

@@ -13,7 +13,8 @@ from ..data import LabelledFrame
 from ..detections import UNKNOWN
 from ..detector import Detector
 from ..frames.encodings import decode
-from .folder import Crop, Folder
+from .folder import Folder
+from .records import Crop
 
 HELD_OUT = 5
 """One object in this many, with all of its views."""

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ovow_perception.discovery.folder import Folder, Suggestion, packed
+from ovow_perception.discovery.folder import Folder, packed
 from ovow_perception.discovery.gathering import take_in
+from ovow_perception.discovery.records import Suggestion
 from ovow_perception.discovery.views import Harvest, Picture, View
 from ovow_perception.frames.draw import to_jpeg
 from ovow_perception.openworld import class_file

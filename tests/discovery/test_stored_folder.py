@@ -4,8 +4,9 @@ from pathlib import Path
 from invented import harvest
 
 from ovow_perception.discovery import decisions
-from ovow_perception.discovery.folder import REMOVED, Crop, Folder
+from ovow_perception.discovery.folder import REMOVED, Folder
 from ovow_perception.discovery.gathering import take_in
+from ovow_perception.discovery.records import Crop
 from ovow_perception.frames.encodings import decode
 
 

@@ -78,10 +78,12 @@ def test_background_and_known_classes_carry_into_later_class_sets(folder, detect
 def test_a_folder_outlasts_the_graph_and_the_runtime_that_made_it(folder, detector, tmp_path, monkeypatch):
     earlier = detector.candidates_key
     monkeypatch.setattr(type(detector.backbone), "revision", "later")
-    folder, other = open_for(folder.path, runtime="torch")
+    monkeypatch.setattr(detector.runtime, "key", "another precision")
+    monkeypatch.setattr("ovow_perception.discovery.gathering.open_detector", lambda *_, **__: detector)
+    folder, other = open_for(folder.path)
     assert other.candidates_key != earlier
-    cats = folder.group(cats_first(folder)[0])
-    decisions.name(folder, cats.id, "xq7")
+    cats = folder.crops(cats_first(folder)[0], limit=5)
+    decisions.name(folder, decisions.split(folder, [crop.id for crop in cats]), "xq7")
     cv2.imwrite(str(tmp_path / "later.png"), yard(50)[..., ::-1])
     gather(folder, other, pending(folder, find_sources([tmp_path], [])), Looking())
     assert [g.crops for g in folder.groups(state="open") if g.suggestions[0].name == "xq7"] == [2]

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import count, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from ovow_perception import cluster as clusters
 from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
+from ovow_perception.discovery import gathering
 from ovow_perception.discovery.folder import Folder
 from ovow_perception.errors import FrameError, OvowError
 from ovow_perception.fleet import BATCHES_A_CALL, open_detector, spread
@@ -100,6 +101,22 @@ def workers(launcher):
     return found
 
 
+@pytest.fixture
+def kill_a_worker(remote, launcher, caplog):
+    """Acts once. Both workers answer before and after, as one that dies starting is not replaced."""
+
+    def both_answer():
+        pids = spread(lambda *_: [os.getpid()], [remote], count())
+        first = next(pids)
+        next(pid for pid in pids if pid != first)
+
+    both_answer()
+    victims = workers(launcher)[:1]
+    yield lambda *_: victims and victims.pop().kill()
+    assert "Replacing a Ray worker" in "".join(record.message for record in caplog.get_records("call"))
+    both_answer()
+
+
 def test_work_runs_in_order_on_both_workers_and_reads_little_ahead(remote, launcher):
     def work(detectors, numbers):
         return ((number, os.getpid(), detectors[0].names) for number in numbers)
@@ -122,13 +139,19 @@ def test_robustness_is_the_same(run, strips, address):
     assert json.loads(there.read_text())["unreadable_frames"] == ["07.png"]
 
 
-def test_discovery_is_the_same(run, strips, address):
+def test_discovery_is_the_same_when_a_worker_is_killed(run, strips, address, kill_a_worker, monkeypatch):
     def stored(*more):
         with Folder(run("discover", strips / "val", *more) / "out").reading() as db:
             return list(db.iterdump())
 
     here = stored()
     assert sum(line.startswith('INSERT INTO "crops"') for line in here) >= FRAMES
+
+    def store(db, harvest, real=gathering._store):
+        kill_a_worker()
+        return real(db, harvest)
+
+    monkeypatch.setattr(gathering, "_store", store)
     assert stored("--ray", address) == here
 
 
@@ -143,13 +166,12 @@ def test_a_worker_without_the_data_is_an_error(remote, strips, tmp_path, monkeyp
         CandidateCache(remote).fill([replace(open_data(strips, "val").frames[0], load=load)])
 
 
-def test_evaluation_is_the_same_when_a_worker_is_killed(run, strips, address, launcher, monkeypatch, caplog):
+def test_evaluation_is_the_same_when_a_worker_is_killed(run, strips, address, kill_a_worker, monkeypatch):
     here = run("evaluate", strips, "--classes", "cat")
     monkeypatch.setattr("ovow_perception.fleet.BATCHES_A_CALL", 1)
     # The cache looks for room after its first frame, when most calls are yet to be made.
-    monkeypatch.setattr(CandidateCache, "_need_room", lambda *_: workers(launcher)[0].kill())
+    monkeypatch.setattr(CandidateCache, "_need_room", kill_a_worker)
     there = run("evaluate", strips, "--classes", "cat", "--ray", address)
-    assert "Replacing a Ray worker" in caplog.text
     assert len(files(here / "cache")) == FRAMES - 1
     assert files(here) == files(there)
 

@@ -10,7 +10,8 @@ from flask import Blueprint, Response, current_app, request
 from ...errors import OvowError
 from .. import decisions
 from ..export import export_coco
-from ..folder import REMOVED, Decision, Folder, Missing
+from ..folder import REMOVED, Folder, Missing
+from ..records import Decision
 from .learning import Learning
 
 LARGEST_PAGE = 500
