@@ -97,6 +97,12 @@ finally: print(*sys.modules)
     assert "detect" in loaded and not {"numpy", "torch", "cv2"} & set(loaded)
 
 
+def test_pictures_need_no_bag_library():
+    parts = "frames.results", "frames.stream", "scene.recording"
+    script = f"import sys, {', '.join(f'ovow_perception.{part}' for part in parts)}; print(*sys.modules)"
+    assert "rosbags" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+
 def test_batches_change_no_result(detector, tmp_path, monkeypatch):
     writer = cv2.VideoWriter(str(clip := tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (512, 64))
     for top in range(0, 250, 50):

@@ -36,7 +36,6 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from ..detector import Detector
-    from ..frames.result_bags import result_bag
     from ..frames.results import ResultFolder
     from ..frames.sources import BagFile, find_sources
     from ..frames.stream import through
@@ -62,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     ):
         for source, items in groupby(stream, lambda item: item[0]):
             rig, told = Recording(source, options, masks), {""}
-            with result_bag(source, results.bags, args.bag) as bag:
+            with results.bag(source, args.bag) as bag:
                 for _, begun in items:
                     bar.update()
                     if isinstance(begun, FrameError):

@@ -11,7 +11,7 @@ from ovow_bags.writer import BagWriter, write_bag
 
 from ..messages import to_message, to_message_3d
 from ..scene.rig import Observation
-from .sources import BagFile, Frame, Source
+from .sources import BagFile, Frame
 
 OBJECTS = Topic("/detector_node/detections_3d", "vision_msgs/msg/Detection3DArray")
 
@@ -37,10 +37,6 @@ class ResultBag:
 
 
 @contextmanager
-def result_bag(source: Source, folder: Path, storage: str | None) -> Iterator[ResultBag | None]:
-    """None unless the source is a bag and a storage was asked for."""
-    if storage and isinstance(source, BagFile):
-        with write_bag(folder / "_".join(source.picture.parts), storage) as writer:
-            yield ResultBag(writer, source.cameras)
-    else:
-        yield None
+def result_bag(source: BagFile, folder: Path, storage: str) -> Iterator[ResultBag]:
+    with write_bag(folder / "_".join(source.picture.parts), storage) as writer:
+        yield ResultBag(writer, source.cameras)

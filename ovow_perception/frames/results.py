@@ -2,13 +2,18 @@
 
 import json
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..detections import Detections
 from ..errors import OvowError
 from ..files import atomic, refuse_existing
 from .draw import draw, to_jpeg
-from .sources import Frame
+from .sources import BagFile, Frame, Source
+
+if TYPE_CHECKING:
+    from .result_bags import ResultBag
 
 
 class ResultFolder:
@@ -42,6 +47,14 @@ class ResultFolder:
         if self._draws:
             with atomic(self.pictures / f"{frame.picture}.jpg") as path:
                 path.write_bytes(to_jpeg(draw(frame.image, detections)))
+
+    def bag(self, source: Source, storage: str | None) -> AbstractContextManager["ResultBag | None"]:
+        """None unless the source is a bag and a storage was asked for."""
+        if not (storage and isinstance(source, BagFile)):
+            return nullcontext()
+        from .result_bags import result_bag
+
+        return result_bag(source, self.bags, storage)
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._file.close()

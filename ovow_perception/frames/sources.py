@@ -1,5 +1,7 @@
 """Frames from the images, folders, videos and bags that a user names."""
 
+from __future__ import annotations
+
 import itertools
 import logging
 import os
@@ -8,17 +10,19 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import cv2
 import numpy as np
 
 from ovow_bags.paths import is_bag
-from ovow_bags.reader import Bag, BagFrame, Span, frame_of
-from ovow_bags.wire import Topic
 
 from ..errors import FrameError, OvowError
 from .encodings import decode
+
+if TYPE_CHECKING:  # rosbags takes a tenth of a start, so only a bag imports it
+    from ovow_bags.reader import BagFrame, Span
+    from ovow_bags.wire import Topic
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts"}
@@ -126,6 +130,8 @@ class BagFile:
     """The pictures of a bag's cameras. Building one logs the image topics that it leaves out."""
 
     def __init__(self, path: Path, picture: Path, topics: Collection[str]) -> None:
+        from ovow_bags.reader import Bag
+
         self.path, self.picture = path, picture
         with Bag(path) as bag:
             chosen = bag.choose(topics)
@@ -150,6 +156,8 @@ class BagFile:
 
     def frames(self, span: Span = (None, None), every_ns: int = 0) -> Iterator[Frame | FrameError]:
         """Those recorded in `span`, and with `every_ns` only each camera's first in each such time."""
+        from ovow_bags.reader import Bag, frame_of
+
         try:
             with Bag(self.path) as bag:
                 numbers, due, geometry = itertools.count(), _thinning(every_ns), bag.geometry(self.cameras)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ovow_bags.paths import info_topic
-from ovow_bags.wire import TRANSFORMS
 
 from ..detections import Detections
 from ..frames.sources import BagFile, Frame, ImageFile, Source
@@ -31,7 +30,7 @@ class Recording(Rig):
     def see(self, frame: Frame, found: Detections, min_score: float) -> Observation:
         """Give it every frame in turn, with the boxes from `lowest_score(min_score)` up."""
         for topic, message in frame.context:
-            if topic.type == TRANSFORMS:
+            if hasattr(message, "transforms"):
                 self.add_transforms(message, static=topic.name == "/tf_static")
             for camera in self._topics:
                 if info_topic(camera) == topic.name:
