@@ -8,6 +8,7 @@ from ..data import LabelledFrame, match_categories
 from ..detector import Detector
 from ..openworld.class_list import ClassList
 from ..openworld.class_set import ClassSet
+from ..openworld.memory import UNKNOWN
 from ..openworld.mscal import Mscal
 
 PROTOCOLS = ("all", "own")
@@ -27,6 +28,9 @@ def narrowed(classes: ClassSet, rows: np.ndarray) -> ClassSet:
         if (kept := np.isin(task.classes, rows)).any():
             arrays = (array[:, kept] for array in (task.weight, task.bias, task.anchor, task.offset))
             modules.append(Mscal(np.searchsorted(rows, task.classes[kept]), *arrays))
+    if memory := classes.memory:  # the look of a class that is not asked for is that of an unknown object
+        named = np.where(np.isin(memory.verdicts, rows), np.searchsorted(rows, memory.verdicts), UNKNOWN)
+        memory = replace(memory, verdicts=np.where(memory.verdicts < 0, memory.verdicts, named))
     return replace(
         classes,
         text=ClassList(
@@ -37,4 +41,5 @@ def narrowed(classes: ClassSet, rows: np.ndarray) -> ClassSet:
         prompted=classes.prompted[rows],
         styles=classes.styles[rows],
         mscal=tuple(modules),
+        memory=memory,
     )

@@ -21,9 +21,9 @@ from .corruptions import REVISION
 def fingerprint(detector: Detector) -> str:
     """Two detectors with the same one give the same top 100."""
     classes, digest = detector.classes, hashlib.sha256()
-    modules = [array for task in classes.mscal for array in vars(task).values()]
+    learned = [array for part in (*classes.mscal, classes.memory) if part for array in vars(part).values()]
     words = [classes.words[section] for section in sorted(classes.words)]
-    for array in classes.known, classes.prompted, classes.styles, classes.probes, *words, *modules:
+    for array in classes.known, classes.prompted, classes.styles, classes.probes, *words, *learned:
         digest.update(array.tobytes())
     weights = shipped_weights() if classes.method == "best" else None
     return cache_key(detector.candidates_key, classes.method, classes.names, weights, digest.hexdigest())

@@ -18,6 +18,7 @@ from ovow_perception import Detector
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
 from ovow_perception.evaluation import Matches
+from ovow_perception.openworld.memory import Memory
 from ovow_perception.openworld.mscal import Mscal
 from ovow_perception.robustness.coco_o import DOMAINS
 from ovow_perception.robustness.protocols import narrowed
@@ -109,6 +110,18 @@ def test_narrowing_keeps_what_was_learned(detector):
     assert (own.mscal[0].classes.tolist(), own.mscal[0].offset.tolist()) == ([1], [[20]])
     assert narrowed(learned, np.array([0])).mscal == ()
     assert fingerprint(detector.using(learned)) != fingerprint(detector)
+
+
+@pytest.mark.parametrize(("present", "labels"), [("bicycle", {"bicycle"}), ("car", {"car", "unknown"})])
+def test_a_review_is_remembered_under_both_protocols(detector, strips, present, labels):
+    first = replace(open_data(strips).frames[0], category=np.array([present]))
+    all_are_bicycles = Memory.of(detector.classes.known[:1], -2, detector.names.index("bicycle"))
+    reviewed = detector.using(replace(detector.classes, memory=all_are_bicycles))
+    [result] = examine([reviewed], first, first.read())
+    everything, own = (unpacked(result, protocol, detector.names) for protocol in (0, 1))
+    assert "unknown" not in everything.label and len(own) and set(own.label) <= labels
+    assert ("unknown" in own.label) == ("unknown" in labels)
+    assert fingerprint(reviewed) != fingerprint(detector)
 
 
 def test_protocols_and_detectors_share_one_pass(detector, strips, passes):
