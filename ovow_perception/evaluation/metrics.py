@@ -1,6 +1,6 @@
 """The open-world metrics. Shares lie in [0, 1], and a figure that the data leaves undefined is None."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -9,8 +9,11 @@ from ..data import LabelledFrame
 from ..detections import Detections
 from ..errors import not_one_of
 from .matching import Matches
+from .ranking import Curve, Ranking
 
 Figures = dict[str, float | None]
+_CELLS = 1 << 18
+"""Draws times boxes that are worked on at once, which keeps the arrays in the processor's cache."""
 
 
 def headline(
@@ -25,26 +28,10 @@ def headline(
 
 def figures(matches: Matches, previous: Sequence[str] = (), weight: np.ndarray | None = None) -> Figures:
     """The headline figures, with each frame counted `weight` (F,) times."""
-    for name in set(previous) - set(matches.known):
-        raise not_one_of("previously known class", name, matches.known)
     weight = np.ones(len(matches.frames), int) if weight is None else weight
-    *curves, unknown = (ranking.curve(weight) for ranking in matches.rankings)
-    present = {name: curve for name, curve in zip(matches.known, curves, strict=True) if curve.objects}
-    ap = {name: curve.average_precision() for name, curve in present.items()}
-    wilderness = [curve.wilderness() for curve in present.values()]
-    open_world = {
-        "unknown_ap50": unknown.average_precision,
-        "unknown_recall_at_0.1": lambda: unknown.recall_within(0.1 * weight.sum()),
-        "unknown_recall_at_1": lambda: unknown.recall_within(weight.sum()),
-        "u_recall": unknown.recall,
-        "wi": lambda: share(sum(wrong for wrong, _ in wilderness), sum(total for _, total in wilderness)),
-        "a_ose": lambda: sum(int(curve.drawn @ curve.ranking.on_unknown) for curve in curves),
-    }
     return {
-        "known_map50": mean(ap.values()),
-        "previous_map50": mean(ap[name] for name in ap if name in previous),
-        "current_map50": mean(ap[name] for name in ap if name not in previous),
-        **{name: figure() if unknown.objects else None for name, figure in open_world.items()},
+        name: None if np.isnan(value) else int(value) if name == "a_ose" else float(value)
+        for name, [value] in _figures(matches, previous, weight[None]).items()
     }
 
 
@@ -56,9 +43,50 @@ def resample(
     One seed draws the same frames for every detector, so two results can be subtracted for a paired interval.
     """
     count, random = len(matches.frames), np.random.default_rng(seed)
-    weights = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(draws))
-    results = [figures(matches, previous, weight) for weight in weights]
-    return {name: np.array([result[name] for result in results], float) for name in results[0]}
+    weights = np.empty((draws, count), np.uint8)
+    for weight in weights:
+        weight[:] = np.bincount(random.integers(count, size=count), minlength=count)
+    return _figures(matches, previous, weights)
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # a draw without a class's objects gives NaN
+def _figures(matches: Matches, previous: Sequence[str], weights: np.ndarray) -> dict[str, np.ndarray]:
+    """Each figure (B,) for B rows of weights, which all count equally many frames."""
+    for name in set(previous) - set(matches.known):
+        raise not_one_of("previously known class", name, matches.known)
+    frames = int(weights[0].sum())
+
+    def of_known(curve: Curve) -> list[np.ndarray]:
+        return [curve.objects, curve.average_precision(), *curve.wilderness(), curve.on_unknown()]
+
+    def of_unknown(curve: Curve) -> list[np.ndarray]:
+        within = curve.recall_within(0.1 * frames), curve.recall_within(frames)
+        return [curve.objects, curve.average_precision(), *within, curve.recall()]
+
+    by_class = [_by_draw(of_known, ranking, weights) for ranking in matches.rankings[:-1]]
+    objects, ap, wrong, total, a_ose = np.reshape(by_class, (-1, 5, len(weights))).swapaxes(0, 1)
+    unknown_objects, *unknown = _by_draw(of_unknown, matches.rankings[-1], weights)
+    present, is_previous = objects > 0, np.isin(matches.known, list(previous))[:, None]
+
+    def mean_ap(classes: np.ndarray) -> np.ndarray:
+        return np.array([mean(row[kept]) for row, kept in zip(ap.T, classes.T, strict=True)], float)
+
+    names = "unknown_ap50", "unknown_recall_at_0.1", "unknown_recall_at_1", "u_recall"
+    open_world = dict(zip(names, unknown, strict=True))
+    open_world |= {"wi": (wrong * present).sum(0) / (total * present).sum(0), "a_ose": a_ose.sum(0)}
+    return {
+        "known_map50": mean_ap(present),
+        "previous_map50": mean_ap(present & is_previous),
+        "current_map50": mean_ap(present & ~is_previous),
+        **{name: np.where(unknown_objects, values, np.nan) for name, values in open_world.items()},
+    }
+
+
+def _by_draw(
+    measure: Callable[[Curve], list[np.ndarray]], ranking: Ranking, weights: np.ndarray
+) -> np.ndarray:
+    step = 1 + _CELLS // (1 + len(ranking.score) + len(ranking.object_frame))
+    return np.hstack([measure(ranking.curve(weights[i : i + step])) for i in range(0, len(weights), step)])
 
 
 def interval(draws: np.ndarray) -> list[float] | None:

@@ -7,8 +7,6 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`weight`, where a method takes it, is (F,): how often a bootstrap drew each frame."""
-
     object_frame: np.ndarray
     """The frame of each object that there is to find."""
     frame: np.ndarray
@@ -18,49 +16,56 @@ class Ranking:
     on_unknown: np.ndarray
 
     def curve(self, weight: np.ndarray) -> "Curve":
-        drawn = weight[self.frame]
-        objects = int(weight[self.object_frame].sum())
-        return Curve(self, drawn, (drawn * self.true).cumsum(), (drawn * self.false).cumsum(), objects)
+        """`weight` says how often each frame counts: (F,), or (B, F) for B bootstrap draws at once."""
+        drawn, objects = weight.take(self.frame, -1), weight.take(self.object_frame, -1).sum(-1, dtype=int)
+        true, false = ((drawn * verdict).cumsum(-1, dtype=np.int32) for verdict in (self.true, self.false))
+        return Curve(self, drawn, true, false, objects)
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Running counts down a ranking. Its figures need at least one object."""
+    """Running counts down a ranking, on the last axis. Its figures need at least one object."""
 
     ranking: Ranking
     drawn: np.ndarray
     true: np.ndarray
     false: np.ndarray
-    objects: int
+    objects: np.ndarray
 
-    def recall(self) -> float:
-        return float(self.true[-1] / self.objects) if len(self.true) else 0.0
+    def recall(self) -> np.ndarray:
+        return self.true[..., -1:].sum(-1) / self.objects
 
     def precision_at(self, recalls: np.ndarray) -> np.ndarray:
+        """Of one draw only."""
         hits = self.ranking.true
-        return precision_at(self.true[hits], self.false[hits], self.objects, recalls)
+        return precision_at(self.true[hits], self.false[hits], int(self.objects), recalls)
 
-    def average_precision(self) -> float:
+    def average_precision(self) -> np.ndarray:
         """VOC's all-point AP."""
-        hits = self.ranking.true
-        return float(_envelope(self.true[hits], self.false[hits]) @ self.drawn[hits] / self.objects)
+        true, false, drawn = (c.compress(self.ranking.true, -1) for c in (self.true, self.false, self.drawn))
+        return (_envelope(true, false) * drawn).sum(-1) / self.objects
 
-    def recall_within(self, false_boxes: float) -> float:
+    def recall_within(self, false_boxes: float) -> np.ndarray:
         """The best recall of a score threshold that lets at most so many false boxes through."""
-        score = self.ranking.score
-        end = np.searchsorted(self.false, false_boxes + 1e-9, side="right")
-        if end < len(score):  # no threshold separates equal scores
-            end = np.count_nonzero(score > score[end])
-        return float(self.true[end - 1] / self.objects) if end else 0.0
+        doubt = np.append(-self.ranking.score, np.inf)
+        end = np.count_nonzero(self.false <= int(false_boxes + 1e-9), axis=-1)
+        end = np.searchsorted(doubt, doubt[end])  # no threshold separates equal scores
+        return self._count(self.ranking.true, end) / self.objects
 
-    def wilderness(self) -> tuple[int, int]:
+    def wilderness(self) -> tuple[np.ndarray, np.ndarray]:
         """Down to the first rank whose recall is nearest 0.8: the boxes on unknown objects, and all boxes."""
-        ranks = np.flatnonzero(self.drawn)
-        if not len(ranks):
-            return 0, 0
-        rank = ranks[np.abs(self.true[ranks] / self.objects - 0.8).argmin()]
-        on_unknown = self.drawn[: rank + 1] @ self.ranking.on_unknown[: rank + 1]
-        return int(on_unknown), int(self.true[rank] + self.false[rank])
+        distance = np.where(self.drawn, np.abs(self.true / self.objects[..., None] - 0.8), np.inf)
+        end = distance.argmin(-1) + 1 if distance.size else 0
+        ranking = self.ranking
+        return self._count(ranking.on_unknown, end), self._count(ranking.true | ranking.false, end)
+
+    def on_unknown(self) -> np.ndarray:
+        return self._count(self.ranking.on_unknown, len(self.ranking.score))
+
+    def _count(self, kind: np.ndarray, end: np.ndarray | int) -> np.ndarray:
+        """The boxes of a kind above the rank `end`."""
+        rows = np.flatnonzero(kind[: np.max(end)])
+        return (self.drawn.take(rows, -1) * (rows < np.expand_dims(end, -1))).sum(-1, dtype=int)
 
 
 def precision_at(true: np.ndarray, false: np.ndarray, objects: int, recalls: np.ndarray) -> np.ndarray:
@@ -69,4 +74,4 @@ def precision_at(true: np.ndarray, false: np.ndarray, objects: int, recalls: np.
 
 
 def _envelope(true: np.ndarray, false: np.ndarray) -> np.ndarray:
-    return np.maximum.accumulate((true / np.maximum(true + false, 1))[::-1])[::-1]
+    return np.maximum.accumulate((true / np.maximum(true + false, 1))[..., ::-1], -1)[..., ::-1]

@@ -10,6 +10,7 @@ from ..detections import UNKNOWN, Detections
 from .coco_ap import SIZES, coco_ap, lvis_ap
 from .matching import Matches
 from .metrics import figures, interval, ood_scores, operating_point, resample, separation, share
+from .pairs import rows_by_label
 
 
 def score(
@@ -52,11 +53,11 @@ def _by_class(matches: Matches) -> dict[str, dict[str, Any]]:
     curves = [ranking.curve(once) for ranking in matches.rankings]
     return {
         name: {
-            "objects": curve.objects,
+            "objects": int(curve.objects),
             "boxes": len(curve.true),
-            "ap50": curve.average_precision() if curve.objects else None,
-            "recall": curve.recall() if curve.objects else None,
-            "a_ose": None if name == UNKNOWN else int(curve.ranking.on_unknown.sum()),
+            "ap50": float(curve.average_precision()) if curve.objects else None,
+            "recall": float(curve.recall()) if curve.objects else None,
+            "a_ose": None if name == UNKNOWN else int(curve.on_unknown()),
         }
         for name, curve in zip([*matches.known, UNKNOWN], curves, strict=True)
     }
@@ -65,10 +66,9 @@ def _by_class(matches: Matches) -> dict[str, dict[str, Any]]:
 def _by_unknown_category(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
     objects = matches.objects
     unknown = np.flatnonzero(objects.label == len(matches.known))
-    category = objects.category[unknown]
-    return {
-        name: _found(matches, unknown[category == name], min_score) for name in np.unique(category).tolist()
-    }
+    names, category = np.unique(objects.category[unknown], return_inverse=True)
+    groups = zip(names.tolist(), rows_by_label(category, len(names)), strict=False)
+    return {name: _found(matches, unknown[rows], min_score) for name, rows in groups}
 
 
 def _by_size(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:

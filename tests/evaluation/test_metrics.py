@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -155,6 +157,18 @@ def test_a_weight_counts_as_copies_of_the_frame(seed, weight):
     copied = headline([frames[i] for i in rows], [detections[i] for i in rows], ["car", "bus"], ["car"])
     del weighted["wi"], copied["wi"]  # recall 0.8 can fall between two copies of one box
     assert weighted == approx(copied)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 50, 1 << 18]))
+def test_draws_taken_together_equal_draws_taken_alone(seed, cells):
+    matches, random = Matches(*random_case(seed), ["car", "bus"]), np.random.default_rng(seed)
+    with patch("ovow_perception.evaluation.metrics._CELLS", cells):
+        together = resample(matches, ["car"], 7, seed)
+    for draw in range(7):
+        alone = figures(matches, ["car"], np.bincount(random.integers(6, size=6), minlength=6))
+        np.testing.assert_allclose(
+            [row[draw] for row in together.values()], np.array([*alone.values()], float)
+        )
 
 
 def test_the_interval_is_seeded_and_as_wide_as_the_binomial():
