@@ -1,8 +1,10 @@
 """Bags with ground truth, alone or in a folder as `ovow convert` leaves them."""
 
 import io
+import threading
 from collections.abc import Iterator, Sequence
-from functools import partial
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from ..errors import FrameError, OvowError
 from ..files import cache_key
 from .driving import labelled
 from .labelled import Dataset, LabelledFrame, file_key
+
+_READING, _OPEN = threading.Lock(), ExitStack()
 
 
 def read_bags(paths: Sequence[Path]) -> Dataset:
@@ -35,6 +39,7 @@ def _holds_one_task(path: Path) -> bool:
 
 def _frames(path: Path) -> Iterator[LabelledFrame]:
     storage = [file_key(file) for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    version = cache_key(storage)
     with Bag(path) as bag:
         # A camera that was recorded both raw and compressed counts once.
         topics = {camera_namespace(topic): topic for topic in reversed(bag.cameras)}
@@ -52,7 +57,7 @@ def _frames(path: Path) -> Iterator[LabelledFrame]:
                 camera=camera_namespace(frame.topic),
                 stamp_ns=frame.stamp_ns,
                 key=cache_key(storage, frame.topic, frame.time_ns, frame.stamp_ns),
-                load=partial(_load, path, frame.topic, frame.time_ns, frame.stamp_ns),
+                load=partial(_load, path, version, frame.topic, frame.time_ns, frame.stamp_ns),
             )
 
 
@@ -66,11 +71,20 @@ def _size(message: Any) -> tuple[int, int]:
         return 0, 0
 
 
-def _load(path: Path, topic: str, time_ns: int, stamp_ns: int) -> np.ndarray:
-    """Opens the bag anew, so that frames can be read in any order and from any thread."""
+@lru_cache(1)
+def _opened(path: Path, version: str) -> Bag:
+    """The last bag stays open, because opening one takes time in proportion to its length."""
+    bag = Bag(path)
+    _OPEN.close()
+    return _OPEN.enter_context(bag)
+
+
+def _load(path: Path, version: str, topic: str, time_ns: int, stamp_ns: int) -> np.ndarray:
+    """Frames can be read in any order and from any thread."""
     try:
-        with Bag(path) as bag:
-            frames = {frame.stamp_ns: frame for frame in map(frame_of, bag.records([topic], time_ns))}
+        with _READING:
+            records = list(_opened(path, version).records([topic], time_ns))
+        frames = {frame.stamp_ns: frame for frame in map(frame_of, records)}
         if stamp_ns not in frames:
             raise FrameError("the bag no longer holds this frame")
         return frames[stamp_ns].rgb()

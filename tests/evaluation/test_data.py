@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scoring_cases import coco_content, picture, spot, write_coco
 
+from ovow_bags.reader import Bag
 from ovow_bags.roots import open_dataset
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
@@ -139,12 +140,14 @@ def test_nuscenes_ignores_hidden_and_tiny_objects(data):
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
-def test_a_converted_bag_gives_the_frames_of_its_root_in_any_order(data, tmp_path, storage):
+def test_a_converted_bag_gives_the_frames_of_its_root_in_any_order(data, tmp_path, storage, monkeypatch):
     options = ["--scenes", "scene-0916", "--cameras", "CAM_FRONT,CAM_BACK", "--storage", storage]
     assert main(["convert", "nuscenes", str(data / "nuscenes"), "--out", str(tmp_path), *options]) == 0
     root = {(frame.camera, frame.stamp_ns): frame for frame in open_data(data / "nuscenes").frames}
     frames = open_data(tmp_path).frames
     assert len({frame.key for frame in frames}) == len(frames) == 82
+    opened = []
+    monkeypatch.setattr("ovow_perception.data.bags.Bag", lambda path: opened.append(path) or Bag(path))
     for frame in frames[::-20]:
         source = root[frame.camera, frame.stamp_ns]
         assert (frame.scene, frame.width, frame.height) == (source.scene, source.width, source.height)
@@ -152,6 +155,7 @@ def test_a_converted_bag_gives_the_frames_of_its_root_in_any_order(data, tmp_pat
         for column in "category", "ignore", "instance":
             np.testing.assert_array_equal(getattr(frame, column), getattr(source, column))
         np.testing.assert_array_equal(frame.read(), source.read())
+    assert len(opened) == 1
 
 
 def test_a_bag_without_labels(data):
