@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 from typing import Any
 
 from ..data import Dataset
@@ -10,6 +9,7 @@ from ..detector import Detector
 from ..errors import OvowError
 from ..evaluation import score
 from ..evaluation.inference import detect_all
+from ..evaluation.metrics import mean
 from ..learning.learn import learn
 from ..openworld.class_list import ClassList, plain
 from ..openworld.class_set import ClassSet, extended, zero_shot
@@ -24,6 +24,8 @@ def run_tasks(
     """A row of figures for each task and variant. `best` has rows if it is the detector's method."""
     backbone, with_best = detector.backbone, detector.classes.method == "best"
     learned: dict[str, ClassSet] = {}
+    last_test: Frames = ()
+    last_rows: dict[str, Row] = {}
     for number, task in enumerate(tasks, 1):
         train, test = fold.for_task(number, task)
         known, new = _text(tasks[:number]), _text([task])
@@ -52,10 +54,15 @@ def run_tasks(
             row = {"fold": fold.name, "task": number, "method": name, "training_frames": len(train)}
             row |= _scored(detector.using(classes), test, full.previous)
             if name in before:
-                earlier = _scored(detector.using(before[name]), test, (), draws=0)["classes"]
-                figures = [earlier[old]["ap50"] for old in full.previous if earlier[old]["objects"]]
-                row["previous_map50_before"] = fmean(figures) if figures else None
+                if test is not last_test:
+                    last_rows[name] = _scored(detector.using(before[name]), test, (), draws=0)
+                earlier = last_rows[name]["classes"].items()
+                row["previous_map50_before"] = mean(
+                    each["ap50"] for old, each in earlier if old in full.previous and each["objects"]
+                )
+            last_rows[name] = row
             yield row, classes
+        last_test = test
 
 
 def run_lvis(detector: Detector, dataset: Dataset) -> Row:

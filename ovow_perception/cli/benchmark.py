@@ -1,14 +1,13 @@
 """Run every task of an open-world benchmark, or LVIS zero-shot."""
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
 from ..errors import OvowError, not_one_of
-from ..files import atomic, refuse_existing
+from ..files import refuse_existing
 from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
-from .data_arguments import named_scenes
+from .data_arguments import named_scenes, seed_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="for m-owodb in full: VOC2007, then VOC2012",
     )
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class sets")
     add_box_style(parser)
     add_ray(parser)
     add_detector_options(parser, without=("classes", "hide_names"))
@@ -41,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..benchmark import folds
     from ..data import open_data
+    from ..evaluation.results import write_results
     from ..fleet import open_detector
     from ..openworld import class_file
     from ..splits import benchmark_names, load_tasks
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         raise OvowError("--voc belongs to m-owodb, without --scenes")
     for name in "metrics.json", "table.txt", "class_sets":
         refuse_existing(args.out / name, args.overwrite)
-    scenes = named_scenes(args)
+    scenes, seed = named_scenes(args), seed_of(args)
     if args.name == "lvis":
         dataset = open_data(args.data, scenes=scenes, default_split="minival")
     else:
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         rows = []
         for index, fold in enumerate(chosen, 1):
-            for row, classes in tasks.run_tasks(detector, sequence, fold, args.seed, args.box_style):
+            for row, classes in tasks.run_tasks(detector, sequence, fold, seed, args.box_style):
                 print(f"scored task {row['task']}, {fold.name}: {row['method']}", file=sys.stderr)
                 rows.append(row)
                 if row["method"] in ("full", "best, strict", "best, open"):
@@ -83,15 +83,7 @@ def run(args: argparse.Namespace) -> int:
                     class_file.write(classes, args.out / "class_sets" / f"{name}{class_file.SUFFIX}")
         text = table.task_tables(rows)
     network = f"{detector.backbone.weights} with {detector.runtime.description}"
-    metrics = {
-        "benchmark": args.name,
-        "data": str(args.data),
-        "network": network,
-        "seed": args.seed,
-        "rows": rows,
-    }
-    for name, content in ("metrics.json", json.dumps(metrics, indent=2)), ("table.txt", text):
-        with atomic(args.out / name) as partial:
-            partial.write_text(content + "\n", encoding="utf-8")
+    metrics = {"benchmark": args.name, "data": str(args.data), "network": network, "seed": seed, "rows": rows}
+    write_results(args.out, {"metrics.json": metrics, "table.txt": text + "\n"})
     print(text)
     return 0

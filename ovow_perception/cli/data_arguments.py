@@ -1,8 +1,10 @@
-"""The arguments that name labelled data."""
+"""The arguments of the commands that work on labelled data."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ..errors import OvowError
 
 if TYPE_CHECKING:
     from ..data import Dataset
@@ -20,6 +22,12 @@ def add_data(parser: argparse.ArgumentParser, default_split: str) -> None:
     group.add_argument("--scenes", default="", metavar="NAMES", help="only these, such as scene-0916")
     group.add_argument("--version", help="such as v1.0-mini, if the root holds several")
     parser.set_defaults(default_split=default_split)
+
+
+def seed_of(args: argparse.Namespace) -> int:
+    if args.seed < 0:
+        raise OvowError("--seed must not be negative")
+    return args.seed
 
 
 def named_scenes(args: argparse.Namespace) -> list[str]:

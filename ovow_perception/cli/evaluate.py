@@ -34,14 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..evaluation import assessment, table
+    from ..evaluation import assessment, report, table
     from ..evaluation.inference import detect_all
     from ..evaluation.recorded import read_recorded, write_recorded
+    from ..evaluation.results import write_results
     from ..openworld import class_file
     from ..openworld.opening import class_names
 
     options, lines = detector_options(args), args.out / "detections.jsonl"
-    for path in [args.out / name for name in assessment.FILES] + ([] if args.detections else [lines]):
+    for path in [args.out / "metrics.json", args.out / "report.html"] + ([] if args.detections else [lines]):
         refuse_existing(path, args.overwrite)
     dataset = open_named_data(args)
     if args.detections:
@@ -72,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
     matches, metrics = assessment.assess(
         dataset, results, known, previous, min_score, source, args.skip_missing
     )
-    assessment.write(args.out, matches, metrics)
+    write_results(args.out, {"metrics.json": metrics, "report.html": report.render(matches, metrics)})
     tables = table.aligned(table.figure_rows(metrics)), table.aligned(table.operating_rows(metrics))
     print("\n".join(table.remarks(metrics)), *tables, f"Report: {args.out / 'report.html'}", sep="\n\n")
     return 1 if metrics["frames_without_result"] and not args.skip_missing else 0

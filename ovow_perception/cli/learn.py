@@ -5,7 +5,7 @@ import argparse
 from ..errors import OvowError, not_one_of
 from ..files import refuse_existing
 from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
-from .data_arguments import add_data, open_named_data
+from .data_arguments import add_data, open_named_data, seed_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +34,19 @@ def run(args: argparse.Namespace) -> int:
 
     if not class_file.named_file(args.out):
         raise OvowError(f"--out must end in {class_file.SUFFIX}, by which --classes knows a class set")
-    if args.seed < 0:
-        raise OvowError("--seed must not be negative")
     refuse_existing(args.out, args.overwrite)
-    new, dataset = read_class_list(args.add), open_named_data(args)
+    seed, new, dataset = seed_of(args), read_class_list(args.add), open_named_data(args)
+    matched = set(match_categories(dataset.categories, new.prompts).values())
     for name in new.prompts:
-        if not match_categories(dataset.categories, [name]):
+        # Alone, a name may match a category that a more exact name has taken.
+        if name not in matched and not match_categories(dataset.categories, [name]):
             raise not_one_of("category", name, dataset.categories)
     args.out.parent.mkdir(parents=True, exist_ok=True)  # fails now, and not after the training
 
     from ..learning.learn import learn
 
     detector = open_detector(args.ray, **{"classes": args.add, **detector_options(args)})
-    classes = learn(
-        detector.adding(new) if args.classes else detector, dataset.frames, args.seed, args.box_style
-    )
+    classes = learn(detector.adding(new) if args.classes else detector, dataset.frames, seed, args.box_style)
     class_file.write(classes, args.out)
     print(f"{args.out} knows {', '.join(classes.names)}.\nUse it with --classes {args.out}")
     return 0

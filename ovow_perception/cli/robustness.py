@@ -1,21 +1,18 @@
 """Find the weather, noise and dirt in which a detector goes blind."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import OvowError
-from ..files import atomic, refuse_existing
+from ..files import refuse_existing
 from ..options import Options
 from ..robustness.conditions import CLEAN, COCO_C, GROUPS, choose
 from .arguments import add_detector_options, add_output, add_ray, detector_options
-from .data_arguments import add_data, open_named_data
+from .data_arguments import add_data, open_named_data, seed_of
 
 if TYPE_CHECKING:
     from ..data import Dataset
-
-FILES = "report.html", "robustness.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..evaluation.table import aligned
+    from ..evaluation.results import write_results
     from ..fleet import open_detector
     from ..robustness import report, table
     from ..robustness.corruptions import need_library
@@ -52,20 +49,20 @@ def run(args: argparse.Namespace) -> int:
     from ..robustness.study import Study, sample
     from ..robustness.summary import summarise
 
-    conditions, variants = choose(args.corruptions, args.severities), _variants(args)
-    if args.seed < 0 or (args.frames is not None and args.frames < 1):
-        raise OvowError("--seed must not be negative, and --frames must be at least 1")
-    for name in FILES:
+    conditions, variants, seed = choose(args.corruptions, args.severities), _variants(args), seed_of(args)
+    if args.frames is not None and args.frames < 1:
+        raise OvowError("--frames must be at least 1")
+    for name in "report.html", "robustness.json":
         refuse_existing(args.out / name, args.overwrite)
     dataset, domains = _open(args)
     conditions = conditions if dataset else []
     if any(condition.corruption in COCO_C for condition in conditions):
         need_library()
-    chosen = sample(dataset.frames, args.frames, args.seed) if dataset else []
-    chosen_by_domain = {name: sample(data.frames, args.frames, args.seed) for name, data in domains.items()}
+    chosen = sample(dataset.frames, args.frames, seed) if dataset else []
+    chosen_by_domain = {name: sample(data.frames, args.frames, seed) for name, data in domains.items()}
     with open_store(args.out / "results.sqlite") as store:
         detectors = {label: open_detector(args.ray, **options) for label, options in variants.items()}
-        study = Study(detectors, store, args.seed)
+        study = Study(detectors, store, seed)
         frames = study.run(chosen, conditions) if dataset else []
         shifted = {name: study.run(some, [CLEAN]) for name, some in chosen_by_domain.items()}
         used = set(frames).union(*shifted.values())
@@ -75,24 +72,13 @@ def run(args: argparse.Namespace) -> int:
             "frames": len(frames or used),
             "coco_o_frames": {name: len(some) for name, some in shifted.items()},
             "unreadable_frames": unreadable,
-            "seed": args.seed,
+            "seed": seed,
             "severities": sorted({condition.severity for condition in conditions[1:]}),
+            "detectors": summarise(study, frames, conditions, shifted),
         }
-        results = metrics["detectors"] = summarise(study, frames, conditions, shifted)
         page = report.render(study, frames, conditions, metrics)
-    for name, text in zip(FILES, (page, json.dumps(metrics, indent=2, allow_nan=False) + "\n"), strict=True):
-        with atomic(args.out / name) as partial:
-            partial.write_text(text, encoding="utf-8")
-
-    parts = ["\n".join(table.remarks(metrics))]
-    for label, result in results.items():
-        parts += [
-            f"{label}: {result['detector']}. {table.worst(result)}",
-            *map(aligned, table.tables(result)),
-        ]
-    if rows := table.comparison(results):
-        parts.append(aligned(rows))
-    print(*parts, f"Report: {args.out / FILES[0]}", sep="\n\n")
+    write_results(args.out, {"report.html": page, "robustness.json": metrics})
+    print(table.text(metrics), f"Report: {args.out / 'report.html'}", sep="\n\n")
     return 1 if unreadable else 0
 
 

@@ -1,20 +1,15 @@
-"""From a data set and a result for each frame to `metrics.json` and the report."""
+"""From a data set and a result for each frame to all that `metrics.json` holds."""
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..data import Dataset, match_categories
 from ..detections import UNKNOWN, Detections
-from ..files import atomic
 from .matching import Matches
-from .report import render
 from .summary import summarise
 
-FILES = "metrics.json", "report.html"
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0), np.empty(0), np.empty(0, str))
 
 
@@ -43,10 +38,3 @@ def assess(
         "frames_without_result": [frame.name for frame, found in paired if found is None],
         "skip_missing": skip_missing,
     }
-
-
-def write(folder: Path, matches: Matches, metrics: dict[str, Any]) -> None:
-    texts = json.dumps(metrics, indent=2, allow_nan=False) + "\n", render(matches, metrics)
-    for name, text in zip(FILES, texts, strict=True):
-        with atomic(folder / name) as partial:
-            partial.write_text(text, encoding="utf-8")

@@ -1,37 +1,17 @@
 """One self-contained HTML page. Every name goes through the template's escaping."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import jinja2
 import numpy as np
 
 from . import gallery, table
 from .matching import Matches
 from .metrics import ood_scores
+from .results import Chart, page
 
 _GRID = np.linspace(0, 1, 201)
 _PERCENT = ["0", "25", "50", "75", "100"]
-
-
-class Chart(NamedTuple):
-    title: str
-    x_label: str
-    y_label: str
-    lines: dict[str, np.ndarray]
-    """Each line's heights from 0 to 1, at even steps along the x axis."""
-    x_ticks: list[str]
-    y_top: float = 100
-    """What a height of 1 stands for."""
-
-
-def page(template: str, **values: Any) -> str:
-    """`template` is a path inside the package."""
-    loader = jinja2.PackageLoader("ovow_perception", "")
-    pages = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    return pages.get_template(template).render(values)
 
 
 def render(matches: Matches, metrics: Mapping[str, Any]) -> str:

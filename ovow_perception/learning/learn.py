@@ -35,8 +35,9 @@ def learn(
     The style of the labels' boxes is learned too, by default only for `best`.
     """
     classes, cache = detector.classes, CandidateCache(detector)
-    readable = cache.fill(_lesson(classes, frames, cache)[1].frames)
-    rows, lesson = _lesson(classes, readable, cache)
+    rows, lesson = _lesson(classes, frames, cache)
+    if len(readable := cache.fill(lesson.frames)) < len(lesson.frames):  # a class may have lost all its boxes
+        rows, lesson = _lesson(classes, readable, cache)
     if untaught := set(classes.names[len(classes.previous) :]) - {classes.names[row] for row in rows}:
         log.warning("No boxes of %s: known by their prompts alone", ", ".join(sorted(untaught)))
     # The products are small. On one thread they are hardly slower, far faster on a busy machine, and the same

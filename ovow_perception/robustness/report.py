@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data import LabelledFrame
 from ..evaluation.metrics import mean
-from ..evaluation.report import Chart, page
+from ..evaluation.results import Chart, page
 from ..evaluation.table import shown
 from ..frames.draw import draw, to_jpeg
 from . import table

@@ -1,17 +1,10 @@
-"""Fills a store. Worker processes corrupt each frame once, ahead of the networks, for all detectors."""
+"""Fills a store. Each frame is corrupted once for all detectors."""
 
 import logging
-import multiprocessing
 import os
-import signal
-import threading
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -22,19 +15,12 @@ from ..detector import Detector
 from ..errors import FrameError, OvowError
 from ..fleet import confirm_unreadable, spread
 from .conditions import Condition
-from .corruptions import SMALLEST_FRAME, corrupt
+from .corruptions import SMALLEST_FRAME
 from .protocols import PROTOCOLS, asked
 from .store import Store, fingerprint, packed, result_key, unpacked
+from .workers import Job, corrupted
 
 log = logging.getLogger(__name__)
-WORKERS = min(max(1, len(os.sched_getaffinity(0)) // 2), 12)
-
-
-class Job(NamedTuple):
-    frame: LabelledFrame
-    condition: Condition
-    lacking: dict[str, int]
-    """The index of the detector for each key that the store lacks."""
 
 
 def examine(detectors: Sequence[Detector], frame: LabelledFrame, image: np.ndarray) -> list[bytes]:
@@ -99,57 +85,11 @@ class Study:
 def _examined(
     seed: int, detectors: Sequence[Detector], jobs: Iterable[Job]
 ) -> Iterator[list[bytes] | FrameError]:
-    for job, image in _corrupted(jobs, seed):
+    for job, image in corrupted(jobs, seed):
         if isinstance(image, FrameError):
             yield image
         else:
             yield examine([detectors[row] for row in job.lacking.values()], job.frame, image)
-
-
-def _corrupted(jobs: Iterable[Job], seed: int) -> Iterator[tuple[Job, np.ndarray | FrameError]]:
-    ahead: deque[tuple[Job, Future[np.ndarray]]] = deque()
-    last = None
-    try:
-        for job in jobs:
-            try:
-                if job.frame is not last:
-                    image, last = job.frame.read(), job.frame
-                future = _pool().submit(corrupt, image, job.condition, job.frame.name, seed)
-            except FrameError as error:
-                (future := Future()).set_exception(error)
-            ahead.append((job, future))
-            if len(ahead) > 8 + 2 * WORKERS:  # enough to hide a slow corruption's five severities
-                yield _finished(*ahead.popleft())
-        while ahead:
-            yield _finished(*ahead.popleft())
-    finally:
-        for _, future in ahead:
-            future.cancel()
-
-
-@cache
-def _pool() -> ProcessPoolExecutor:
-    """Kept, because a cluster's worker gets its jobs a few at a time."""
-    return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), _start_worker)
-
-
-def _finished(job: Job, future: Future[np.ndarray]) -> tuple[Job, np.ndarray | FrameError]:
-    try:
-        return job, future.result()
-    except FrameError as error:
-        return job, error
-
-
-def _start_worker() -> None:
-    """One thread each. Ctrl-C is the parent's to handle, and a worker ends when its parent is killed."""
-
-    def follow_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    cv2.setNumThreads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 def sample(frames: Sequence[LabelledFrame], count: int | None, seed: int) -> list[LabelledFrame]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..evaluation.table import shown
+from ..evaluation.table import aligned, shown
 from .coco_o import DOMAINS
 from .conditions import CORRUPTIONS
 
@@ -22,6 +22,15 @@ LEGEND = (
     "that it holds. Turn unknown and vanish: shares of the known objects that were found on the clean frames."
 )
 Result = Mapping[str, Any]
+
+
+def text(metrics: Result) -> str:
+    parts = ["\n".join(remarks(metrics))]
+    for label, result in metrics["detectors"].items():
+        parts += [f"{label}: {result['detector']}. {worst(result)}", *map(aligned, tables(result))]
+    if rows := comparison(metrics["detectors"]):
+        parts.append(aligned(rows))
+    return "\n\n".join(parts)
 
 
 def _cells(row: Result) -> list[str]:

@@ -1,11 +1,15 @@
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from ovow_perception import Detector
 from ovow_perception.benchmark.folds import both_ways
+from ovow_perception.benchmark.tasks import run_tasks
 from ovow_perception.cli.main import main
+from ovow_perception.data import open_data
 from ovow_perception.splits import load_tasks
 
 
@@ -29,6 +33,23 @@ def test_a_task_without_boxes_stops_the_run_before_it_starts(pasted, tmp_path, m
     monkeypatch.setattr("ovow_perception.splits.load_tasks", lambda _: [{"xq7": "xq7"}, {"cat": "cat"}])
     assert main(["benchmark", "m-owodb", str(pasted), "--out", str(tmp_path / "out")]) == 2
     assert "no class of task 2" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_a_negative_seed_is_refused(pasted, tmp_path, capsys):
+    assert main(["benchmark", "m-owodb", str(pasted), "--seed=-1", "--out", str(tmp_path)]) == 2
+    assert "--seed must not be negative" in capsys.readouterr().err
+
+
+def test_map_before_is_scored_anew_when_the_test_frames_change(pasted, monkeypatch):
+    monkeypatch.setattr("ovow_perception.benchmark.tasks.learn", lambda detector, *_: detector.classes)
+    frames = [
+        replace(f, category=np.where(f.category == "xq7", "cat", "cup")) for f in open_data(pasted).frames[:2]
+    ]
+    misplaced = [replace(frame, xyxy=frame.xyxy + 1000) for frame in frames]
+    fold = SimpleNamespace(name="", for_task=lambda number, _: (frames, [frames, misplaced][number - 1]))
+    ran = run_tasks(Detector("cat", method="paper"), [{"cat": "cat"}, {"cup": "cup"}], fold, 0, None)
+    first, second = (row for row, _ in ran if row["method"] == "full")
+    assert first["known_map50"] > second["previous_map50_before"] == 0
 
 
 def test_lvis_is_scored_zero_shot(pasted, tmp_path):
