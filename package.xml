@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>ovow</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Open-world object detection for ROS 2: every object in view, tagged known or unknown.</description>
   <maintainer email="ovow@example.invalid">The ovow project</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ SHARED = (".yaml", ".xml", ".rviz")
 
 setup(
     name="ovow",
-    version="0.1.0",
+    version="0.2.0",
     description="Open-world object detection for ROS 2",
     license="Apache-2.0",
     # Tells ovow_perception.entry where .venv is. colcon sets COLCON for what it runs.

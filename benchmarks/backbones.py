@@ -20,6 +20,7 @@ from skimage import data as photos
 from ovow_perception import Detector, speed
 from ovow_perception.files import atomic, cache_dir
 from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.peers import peers_of
 from ovow_perception.runtimes import openvino
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "backbones"))
@@ -92,7 +93,7 @@ def main() -> None:
     if args.backbone == "neck":
         neck(detector)
     elif args.rounds:
-        peers = speed.peer(detector)
+        peers = peers_of(detector)
         exact = copy(detector)  # what remains where 16 bits are missing, or fail the self-check
         *_, exact.runtime = openvino.variants(detector.backbone, "cpu")
         peers["ovow in fp32"] = exact

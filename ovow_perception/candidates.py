@@ -25,6 +25,12 @@ class Candidates:
     """(N,) index of the feature-pyramid level."""
     cells: np.ndarray | None = None
     """(N, 4) each location's own cell in the frame's pixels, if the backbone keeps only some locations."""
+    patches: np.ndarray | None = None
+    """(N,) how many of the frame's patches each stands for, if the backbone merges them."""
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Over the frame's area, of an array with a row for each candidate."""
+        return values.mean(0) if self.patches is None else self.patches @ values / self.patches.sum()
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
         """(N, K) how well each box matches each of K unit class vectors."""

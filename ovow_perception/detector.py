@@ -31,6 +31,7 @@ class Detector:
     def __init__(self, classes: Any = Options.classes, **keywords: Any) -> None:
         options = Options.of(classes=classes, **keywords)
         self.backbone, self.classes = open_classes(options)
+        self.backbone.int8 &= options.int8 == "auto"
         self._hidden = hidden_names(options)
         self.runtime = open_runtime(self.backbone, options.runtime, options.device, options.batch_size)
         self.on_device = path_of(self.runtime)

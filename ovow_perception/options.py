@@ -29,6 +29,7 @@ class Options:
     weights: str | None = _option(None, "a hub name, a folder or a .pt file (default: the backbone's own)")
     runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino", "tensorrt"])
     device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
+    int8: str = _option("auto", "never keeps the CPU to floats, which is slower", ["auto", "never"])
     batch_size: int | None = _option(None, "most frames run at once (default: 8 on a GPU, else 1)", kind=int)
     method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
     detail: str = _option("standard", "far takes a second look for small objects", ["standard", "far"])

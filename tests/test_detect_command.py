@@ -74,7 +74,7 @@ def test_a_missing_input_stops_the_run_before_it_writes(tmp_path, capsys):
 def test_speed_times_each_stage_and_the_peer(capsys):
     assert main(["speed", "--rounds", "1", "--size", "320x240"]) == 0
     table = capsys.readouterr().out
-    assert all(word in table for word in ("320x240", "network", "head", "transformers as documented"))
+    assert all(word in table for word in ("320x240", "network", "head", "tuned square", "as documented"))
 
 
 def test_doctor_fails_on_a_cache_that_cannot_be_written(tmp_path, monkeypatch, capsys):

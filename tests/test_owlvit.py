@@ -4,8 +4,11 @@ import torch
 from skimage import data as photos
 from transformers import OwlViTForObjectDetection, OwlViTProcessor
 
-from ovow_perception import OvowError
+from ovow_perception import Detector, OvowError
+from ovow_perception.backbones.graphs.int8 import Int8Linear
 from ovow_perception.backbones.text_cache import embed
+from ovow_perception.boxes import area, intersection, iou
+from ovow_perception.peers import tuned_square
 from ovow_perception.runtimes import open_runtime, self_check
 from ovow_perception.runtimes.torch import TorchRuntime
 
@@ -15,10 +18,10 @@ def reference(detector):
     return TorchRuntime(detector.backbone)
 
 
-def test_a_square_frame_gives_the_librarys_own_result(detector, reference):
-    backbone, names = detector.backbone, ["person", "flag", "space shuttle"]
+def test_without_merging_the_graph_gives_the_librarys_own_result(detector):
+    backbone, names = detector.backbone.unmerged(), ["person", "flag", "space shuttle"]
     pixels = backbone.prepare(photos.astronaut())
-    ours = backbone.candidates([output[0] for output in reference(pixels[None])], 768, 768)
+    ours = backbone.candidates([output[0] for output in TorchRuntime(backbone)(pixels[None])], 768, 768)
 
     processor = OwlViTProcessor.from_pretrained(backbone.folder)
     with torch.no_grad():
@@ -31,8 +34,57 @@ def test_a_square_frame_gives_the_librarys_own_result(detector, reference):
     )
 
 
-def test_a_wide_frame_gets_a_rectangle_of_patches(detector):
-    assert detector.backbone.prepare(np.zeros((900, 1600, 3), np.uint8)).shape == (14 * 32, 24 * 32, 3)
+@pytest.mark.parametrize(
+    ("size", "filled"),
+    [((1, 1), (768, 768)), ((1600, 900), (768, 768)), ((3200, 900), (768, 384)), ((5, 4000), (2, 768))],
+)
+def test_a_frame_is_stretched_only_so_far_and_then_padded(detector, size, filled):
+    pixels = detector.backbone.prepare(np.full((*size[::-1], 3), 77, np.uint8))
+    assert pixels.shape == (768, 768, 3) and (pixels[: filled[1], : filled[0]] == 77).all()
+    assert (pixels == 77).sum() == 3 * np.prod(filled)
+
+
+@pytest.mark.parametrize("frame", [photos.coffee(), np.zeros((90, 160, 3), np.uint8)], ids=["photo", "black"])
+def test_merging_drops_no_patch(detector, frame):
+    [found] = detector.candidates([frame])
+    assert len(found) == 255 and found.patches.min() >= 1 and found.patches.sum() == 576
+
+
+def test_a_small_object_keeps_tokens_of_its_own_while_the_plain_ground_is_merged(detector):
+    frame = np.full((900, 1600, 3), 150, np.uint8)
+    frame[600:700, 1100:1250] = photos.coffee()[::4, ::4]
+    [found] = detector.candidates([frame])
+    on_it = intersection(found.cells, np.float32([[1100, 600, 1250, 700]]))[:, 0] > area(found.cells) / 2
+    assert on_it.sum() >= 4 and found.patches[on_it].max() == 1
+
+
+def test_int8_and_merging_find_what_the_published_network_finds(detector):
+    ours = Detector(["person", "flag", "cat", "cup", "spoon", "motorcycle"])
+    assert "int8" in ours.describe() and "int8" not in Detector(int8="never").describe()
+    frames = [photos.astronaut(), photos.chelsea(), photos.coffee(), photos.stereo_motorcycle()[0]]
+    for mine, theirs in zip(ours(frames), tuned_square(ours)(frames), strict=True):
+        sure = theirs[(theirs.score > 0.6) & ~theirs.is_unknown]
+        assert (
+            len(sure)
+            and ((iou(sure.xyxy, mine.xyxy) > 0.7) & (sure.label[:, None] == mine.label)).any(1).all()
+        )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_int8_layer_stays_near_its_float_one_despite_outlying_channels(seed):
+    torch.manual_seed(seed)
+    layer = torch.nn.Linear(64, 32).requires_grad_(False)
+    x = (torch.randn(200, 64) + torch.randn(64)) * torch.randn(64).exp()
+    ours = Int8Linear.between(layer, x.amin(0).clamp(max=0), x.amax(0).clamp(min=0))
+    assert 0 < (ours(x) - layer(x)).std() < 0.03 * layer(x).std()
+
+
+def test_frames_side_by_side_give_the_results_of_frames_in_turn(detector, monkeypatch):
+    frames = [photos.coffee(), photos.coffee()[::-1], photos.coffee()[:, ::-1]]
+    in_turn = list(detector.candidates(frames))
+    monkeypatch.setattr(detector.runtime, "batch_size", 2)
+    for a, b in zip(in_turn, detector.candidates(frames), strict=True):
+        np.testing.assert_allclose(a.embeddings, b.embeddings, atol=1e-5)
 
 
 class Counting:

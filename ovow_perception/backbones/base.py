@@ -25,12 +25,16 @@ class Backbone(ABC):
     folder: Path
     identity: str
     """Hash of the weights: class sets and caches belong to it."""
-    revision: int
-    """Raised whenever `prepare`, `graph` or `candidates` changes its result, which retires the caches."""
+    revision: str
+    """Changed whenever `prepare`, `graph` or `candidates` changes its result, which retires the caches."""
     threshold: float
     """The lowest score that the network's own library reports by default."""
     outputs: tuple[str, ...]
     """The names of the graph's outputs."""
+    size: tuple[int, int] | None = None
+    """The width and height of every prepared frame, if they do not depend on the frame."""
+    int8 = False
+    """Whether to use `int8_graph` where a runtime can. It needs measurements of these very weights."""
     tuned = False
     """Whether ovow's method `best` and its operating points were tuned on this network."""
     templates: Sequence[str] | None = None
@@ -61,6 +65,10 @@ class Backbone(ABC):
     @abstractmethod
     def graph(self) -> "torch.nn.Module":
         """A new fp32 module from (B, H, W, 3) prepared frames and `guide` to a tuple of (B, ...) tensors."""
+
+    def int8_graph(self) -> "torch.nn.Module":
+        """`graph`, with its large products in 8-bit integers."""
+        raise NotImplementedError
 
     @abstractmethod
     def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:

@@ -29,7 +29,7 @@ NO_MATCH = -10.0
 
 class GroundingDino(Backbone):
     name = "grounding-dino"
-    revision = 1
+    revision = "1"
     threshold = 0.25
     outputs = ("boxes", "queries", "token_logits", "index")
     templates = BARE

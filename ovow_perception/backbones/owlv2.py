@@ -16,13 +16,14 @@ from .weights import downloaded
 if TYPE_CHECKING:
     import torch
 
+    from .graphs.owl import OwlGraph
+
 DEFAULT_WEIGHTS = "google/owlv2-base-patch16-ensemble"
 
 
 class Owlv2(OwlVit):
     name = "owlv2"
-    revision = 1
-    outputs = (*OwlVit.outputs, "index")
+    revision = "2"
     architecture = "Owlv2ForObjectDetection"
     default_patch = 16
 
@@ -52,7 +53,7 @@ class Owlv2(OwlVit):
         x = scaled(x, 1 / factor)
         return pixels(padded(x, (0, side - x.shape[3], 0, side - x.shape[2])))
 
-    def graph(self) -> "torch.nn.Module":
+    def graph(self) -> "OwlGraph":
         from .graphs.owl import Owlv2Graph
 
         return Owlv2Graph(self._network(), self.side, self.patch)
@@ -60,7 +61,7 @@ class Owlv2(OwlVit):
     def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
         offsets, embeddings, scale, shift, features, index = outputs
         longest = max(width, height)
-        xyxy = corners(offsets, like(index, self.box_bias.reshape(-1, 4))[index]) * longest
+        xyxy = corners(offsets, like(index, self.box_bias)[index]) * longest
         cells, level = grid_cells(index, [(self.side, self.side)])
         xyxy = inside(xyxy, width, height)
         return Candidates(xyxy, embeddings, scale, shift, features, level, cells * longest)

@@ -1,12 +1,13 @@
-"""OWL-ViT on a rectangular grid of patches.
+"""OWL-ViT, on a frame that is stretched to the square that the network was trained on.
 
-The network was trained on a square grid. A frame is given only as many rows and columns as its shape needs,
-counted from the top left, with the position table and the box bias cut to match. Interpolating them instead
-costs several points of AP, and so does padding the last row instead of stretching the frame over it.
+A rectangle of patches in the frame's own shape would be as fast as merging tokens, but it gives a pedestrian
+far fewer rows, and costs several points on streets.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,24 +15,34 @@ import numpy as np
 from ..arrays import Array, cast, library, like
 from ..candidates import Candidates
 from .base import Backbone
+from .locations import grid_cells, inside
 from .pretrained import embed_with_clip, load_network, read_config
 from .weights import downloaded, fingerprint, locate
 
 if TYPE_CHECKING:
     import torch
 
+    from .graphs.owl import OwlGraph
+
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 FILES = ("config.json", "model.safetensors", "vocab.json", "merges.txt")
 TUNED_ON = "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b"  # their identity
+MOST_STRETCH = 16 / 9
+"""A frame that is wider or taller than this is padded. At 4:1, stretching alone halves the AP."""
+GREY = 128
+KEPT = {5: 319, 8: 255}
+"""How many of the 576 tokens go on from each of these layers. The class token makes the numbers round."""
+MERITS, RANGES = (str(files("ovow_config") / f"owlvit-{part}.safetensors") for part in ("merits", "ranges"))
 
 
 class OwlVit(Backbone):
     name = "owlvit"
-    revision = 1
+    revision = "5"
     threshold = 0.1
-    outputs: tuple[str, ...] = ("box_offsets", "embeddings", "scale", "shift", "features")
+    outputs: tuple[str, ...] = ("box_offsets", "embeddings", "scale", "shift", "features", "index")
     architecture = "OwlViTForObjectDetection"
     default_patch = 32
+    size: tuple[int, int]
 
     def __init__(self, weights: str) -> None:
         self.weights = weights
@@ -40,11 +51,14 @@ class OwlVit(Backbone):
         self.patch = vision.get("patch_size", self.default_patch)
         self.side = vision.get("image_size", 768) // self.patch
         self.identity = fingerprint(self.folder / "model.safetensors")
-        self.tuned = self.identity == TUNED_ON
+        self.tuned = self.int8 = self.identity == TUNED_ON
+        self.kept = KEPT if self.tuned else {}
+        self.size = (self.side * self.patch,) * 2
         # Before the network has its say, a patch's box is one patch wide and centred on its far corner.
         x, y = np.meshgrid(*[np.arange(1, self.side + 1)] * 2)
         prior = np.dstack([x, y, np.ones_like(x), np.ones_like(x)]) / self.side
-        self.box_bias = np.log(prior + 1e-4) - np.log1p(1e-4 - prior)
+        self.box_bias = (np.log(prior + 1e-4) - np.log1p(1e-4 - prior)).reshape(-1, 4).astype(np.float32)
+        self.cells = grid_cells(np.arange(self.side**2), [(self.side, self.side)])[0]
 
     def _network(self) -> Any:
         return load_network(self.architecture, self.folder, use_safetensors=True)
@@ -52,39 +66,85 @@ class OwlVit(Backbone):
     def embed_text(self, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:
         return embed_with_clip(getattr(self._network(), self.name), self.folder, phrases, templates)
 
-    def _grid(self, width: int, height: int) -> list[int]:
-        return [math.ceil(self.side * length / max(width, height)) for length in (width, height)]
+    def _filled(self, height: int, width: int) -> tuple[int, int]:
+        """The width and height that the frame takes in the square."""
+        side = self.size[0]
+        across, down = (
+            min(side, math.ceil(side * MOST_STRETCH * a / b)) for a, b in [(width, height), (height, width)]
+        )
+        return across, down
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
         import cv2  # the GPU path does without it
 
-        size = [count * self.patch for count in self._grid(image.shape[1], image.shape[0])]
-        # Halving is OpenCV's fast way to shrink without aliasing.
-        while max(image.shape[:2]) >= 2 * max(size) and min(image.shape[:2]) >= 2:
-            image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
+        width, height = filled = self._filled(*image.shape[:2])
+        for down, across in _halvings(image.shape[:2], filled[::-1]):
+            image = cv2.resize(image, None, fx=1 / across, fy=1 / down)
+        image = cv2.resize(image, filled, interpolation=cv2.INTER_CUBIC)
+        below, beside = self.size[1] - height, self.size[0] - width
+        return cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=[GREY] * 3)
 
     def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
-        from .graphs.resizing import halved, pixels, planes, resized
+        from .graphs.resizing import halved, padded, pixels, planes, resized
 
-        size = [count * self.patch for count in self._grid(frames.shape[2], frames.shape[1])]
+        width, height = filled = self._filled(*frames.shape[1:3])
         x = planes(frames)
-        while max(x.shape[2:]) >= 2 * max(size) and min(x.shape[2:]) >= 2:
-            x = halved(x)
-        return pixels(resized(x, size, "bicubic"))
+        for steps in _halvings(frames.shape[1:3], filled[::-1]):
+            x = halved(x, steps)
+        return pixels(
+            padded(resized(x, filled, "bicubic"), (0, self.size[0] - width, 0, self.size[1] - height), GREY)
+        )
 
-    def graph(self) -> "torch.nn.Module":
+    def graph(self) -> "OwlGraph":
+        import torch
+        from safetensors.torch import load_file
+
+        from .graphs.merging import Merge
         from .graphs.owl import OwlGraph
 
-        return OwlGraph(self._network(), self.side, self.patch)
+        network = self._network()
+        width = network.config.vision_config.hidden_size
+        merges = torch.nn.ModuleDict({str(layer): Merge(keep, width) for layer, keep in self.kept.items()})
+        if merges:
+            merges.load_state_dict(load_file(MERITS))
+        return OwlGraph(network, self.side, self.patch, dict(merges))
+
+    def int8_graph(self) -> "OwlGraph":
+        from safetensors.torch import load_file
+
+        return self.graph().in_int8({name: bounds.float() for name, bounds in load_file(RANGES).items()})
+
+    def unmerged(self) -> "OwlVit":
+        """The network as published, with a token for every patch."""
+        other = copy(self)
+        other.kept, other.revision = {}, f"{self.revision} unmerged"
+        return other
 
     def candidates(self, outputs: Sequence[Array], width: int, height: int) -> Candidates:
-        offsets, embeddings, scale, shift, features = outputs
-        columns, rows = self._grid(width, height)
-        xyxy = corners(offsets, like(offsets, self.box_bias[:rows, :columns].reshape(-1, 4)))
-        xyxy = xyxy * self.side / like(xyxy, [columns, rows] * 2)
-        xyxy = cast(xyxy.clip(0, 1) * like(xyxy, [width, height] * 2), "float32")
-        return Candidates(xyxy, embeddings, scale, shift, features, like(xyxy, np.zeros(len(xyxy), np.uint8)))
+        offsets, embeddings, scale, shift, features, owner = outputs
+        members = cast(like(owner, np.arange(len(offsets)))[:, None] == owner, "float32")
+        share = members / members.sum(1)[:, None]
+        gain = np.tile(np.divide(self.size, self._filled(height, width)) * [width, height], 2).astype(
+            np.float32
+        )
+        xyxy = inside(
+            corners(offsets, share @ like(offsets, self.box_bias)) * like(offsets, gain), width, height
+        )
+        cells = self.cells * gain
+        patches = members @ like(offsets, (cells[:, :2] < [width, height]).all(1).astype(np.float32))
+        level = cast(0 * patches, "uint8")
+        return Candidates(
+            xyxy, embeddings, scale, shift, features, level, share @ like(offsets, cells), patches
+        )
+
+
+def _halvings(shape: Sequence[int], goal: Sequence[int]) -> Iterator[list[int]]:
+    """By how much to divide each length, time after time. Halving shrinks fast, and without aliasing."""
+    while 2 in (
+        steps := [2 if length >= 2 * least else 1 for length, least in zip(shape, goal, strict=True)]
+    ):
+        yield steps
+        shape = [round(length / step) for length, step in zip(shape, steps, strict=True)]
 
 
 def corners(offsets: Array, bias: Array) -> Array:

@@ -35,7 +35,7 @@ STRIDES = (8, 16, 32)
 
 class YoloWorld(Backbone):
     name = "yolo-world"
-    revision = 1
+    revision = "1"
     threshold = 0.25
     outputs = ("sides", "embeddings", "scale", "shift", "features", "index")
     templates = BARE

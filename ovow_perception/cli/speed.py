@@ -1,4 +1,4 @@
-"""Time each stage on this machine, beside the network's own library."""
+"""Time each stage on this machine, beside a tuned peer and the network's own library."""
 
 import argparse
 from pathlib import Path
@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
     from .. import speed
     from ..detector import Detector
     from ..frames.sources import image_files, read_image
+    from ..peers import peers_of
 
     if args.rounds < 1:
         raise OvowError("--rounds must be at least 1")
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         images = [np.random.default_rng(0).integers(0, 256, (*frame_size(args.size)[::-1], 3), np.uint8)]
     detector = Detector(**detector_options(args))
-    peers = {} if args.no_peer else speed.peer(detector)
+    peers = {} if args.no_peer else peers_of(detector)
     times = speed.measure(detector, peers, images, args.rounds, args.cameras)
     print(
         f"{detector.describe()}\n{images[0].shape[1]}x{images[0].shape[0]}, median of {args.rounds} frames\n"

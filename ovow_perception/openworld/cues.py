@@ -17,7 +17,6 @@ from .curves import log_sum_exp, sigmoid
 from .mscal import ood_score
 
 SHORTLIST = 128
-"""Candidates for each 336 that the backbone gives, which is a 16:9 frame's."""
 JUDGED_BY_MSCAL = 32
 FULLY_LEARNED = 0.2
 """How far training moves the vector of a class with many boxes. It raises the class's logits as it does."""
@@ -33,14 +32,14 @@ class Cues(NamedTuple):
 
 def distinctness(candidates: Candidates) -> Array:
     """Most locations hold no object and look alike. This is minus the cosine to their mean."""
-    return -candidates.embeddings @ unit(candidates.embeddings.mean(0))
+    return -candidates.embeddings @ unit(candidates.mean(candidates.embeddings))
 
 
 def read_cues(candidates: Candidates, classes: ClassSet) -> Cues:
     logits, distinct = classes.logits(candidates), distinctness(candidates)
     xp, known, solid = library(logits), highest(logits), area(candidates.xyxy) > 0
     promise = xp.maximum(log_sum_exp(candidates.logits(classes.words["generic"])), known) + 4 * distinct
-    rows = best_first(xp.where(solid, promise, -np.inf))[: max(SHORTLIST, SHORTLIST * len(solid) // 336)]
+    rows = best_first(xp.where(solid, promise, -np.inf))[:SHORTLIST]
     short, nearest = candidates[rows], logits[rows].argmax(1)
 
     word = _word_logits(short, classes) | {"known": known[rows]}
@@ -117,7 +116,7 @@ def _quality(
         agreement = xp.log(at_least((overlap > 0.5).sum(1), 1))
         return {"probed": zero, "probe": zero, "whole": zero, "distinct": distinct, "agreement": agreement}
     q = candidates.features @ like(rows, classes.probes.mean(0))
-    q = q[rows] - q.mean()
+    q = q[rows] - candidates.mean(q)
     return {"probed": zero + 1, "probe": q, "whole": ls(q - 2), "distinct": zero, "agreement": zero}
 
 
@@ -148,7 +147,7 @@ def _surroundings(
 def _street(candidates: Candidates, classes: ClassSet) -> Array:
     """From 0 to 1, how much the whole frame looks like a street."""
     direction = like(candidates.embeddings, unit(classes.words["outdoors"].mean(0)) - classes.w_0)
-    return sigmoid(60 * (candidates.embeddings.mean(0) @ direction + 0.07))
+    return sigmoid(60 * (candidates.mean(candidates.embeddings) @ direction + 0.07))
 
 
 def _mscal(short: Candidates, classes: ClassSet, known: Array, nearest: Array) -> Array:

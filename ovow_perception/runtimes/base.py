@@ -7,6 +7,8 @@ import numpy as np
 
 
 class Runtime(Protocol):
+    name: str
+    """As the option `runtime` has it."""
     description: str
     """For people: the library, the device and the precision."""
     device: str

@@ -1,4 +1,4 @@
-"""OpenVINO on the CPU. The export takes any frame shape, so one file serves every camera."""
+"""OpenVINO on the CPU. One export serves every camera."""
 
 import logging
 import shutil
@@ -6,6 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,36 +21,54 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
 log = logging.getLogger(__name__)
-INPUT_SHAPE = (-1, -1, -1, 3)
 
 
 class OpenVinoRuntime:
-    device = "cpu"
+    name, device = "openvino", "cpu"
     batch_size = 1
     resident = False
     reason = ""
 
-    def __init__(self, core: ov.Core, model: ov.Model, precision: str) -> None:
-        config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision}
-        # Pinned threads would fight for the same cores with those of every other node that pins.
-        compiled = core.compile_model(model, "CPU", {**config, "ENABLE_CPU_PINNING": False})
-        self._request = compiled.create_infer_request()
+    def __init__(self, core: ov.Core, backbone: Backbone, precision: str, int8: bool = False) -> None:
+        self._requests = cache(partial(_requests, core, backbone, precision, int8))
+        self._requests(1)
         self._lock = threading.Lock()
-        self.description = f"OpenVINO on CPU, {precision}"
+        self.description = f"OpenVINO on CPU, {'int8 and ' * int8}{precision}"
         self.key = f"{self.description} {ov.__version__} {core.get_property('CPU', 'FULL_DEVICE_NAME')}"
 
     def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
+        """The frames of a full batch run side by side, each on its share of the cores. Others take turns."""
+        inputs = [[frame[None], *guide] for frame in pixels]
         with self._lock:
-            return self._request.infer([pixels, *guide], share_inputs=True).to_tuple()
+            if 1 < len(inputs) == self.batch_size:
+                for request, each in zip(requests := self._requests(len(inputs)), inputs, strict=True):
+                    request.start_async(each)
+                for request in requests:
+                    request.wait()
+                outputs = [request.results.to_tuple() for request in requests]
+            else:
+                outputs = [self._requests(1)[0].infer(each, share_inputs=True).to_tuple() for each in inputs]
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
+
+
+def _requests(
+    core: ov.Core, backbone: Backbone, precision: str, int8: bool, count: int
+) -> list[ov.InferRequest]:
+    config: dict[str, object] = {"NUM_STREAMS": count} if count > 1 else {"PERFORMANCE_HINT": "LATENCY"}
+    # Pinned threads would fight for the same cores with those of every other node that pins.
+    config |= {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
+    compiled = core.compile_model(_exported(core, backbone, int8), "CPU", config)
+    return [compiled.create_infer_request() for _ in range(count)]
 
 
 def variants(backbone: Backbone, device: str) -> Iterator[OpenVinoRuntime]:
     if device != "cpu":
         raise OvowError(f"the openvino runtime runs on the device cpu, not {device}")
     core = ov.Core()
-    model = _exported(core, backbone)
+    if backbone.int8:
+        yield OpenVinoRuntime(core, backbone, precisions(core)[0], True)
     for precision in precisions(core):
-        yield OpenVinoRuntime(core, model, precision)
+        yield OpenVinoRuntime(core, backbone, precision)
 
 
 def precisions(core: ov.Core) -> list[str]:
@@ -58,8 +77,8 @@ def precisions(core: ov.Core) -> list[str]:
     return [name for flag, name in (("BF16", "bf16"), ("FP16", "f16")) if flag in native] + ["f32"]
 
 
-def _exported(core: ov.Core, backbone: Backbone) -> ov.Model:
-    key = cache_key(backbone.identity, backbone.revision, INPUT_SHAPE, ov.__version__)
+def _exported(core: ov.Core, backbone: Backbone, int8: bool) -> ov.Model:
+    key = cache_key(backbone.identity, backbone.revision, "one frame", int8, ov.__version__)
     path = cache_dir() / "openvino" / key / "model.xml"
     try:
         return core.read_model(path)
@@ -70,19 +89,21 @@ def _exported(core: ov.Core, backbone: Backbone) -> ov.Model:
             return core.read_model(path)  # another process may have made it meanwhile
         except RuntimeError:
             shutil.rmtree(path.parent, ignore_errors=True)
-            _export(backbone, path)
+            _export(backbone, int8, path)
     return core.read_model(path)
 
 
-def _export(backbone: Backbone, path: Path) -> None:
+def _export(backbone: Backbone, int8: bool, path: Path) -> None:
     import torch
 
     log.info("Exporting %s for OpenVINO, once", backbone.weights)
     pixels = backbone.prepare(np.zeros((18, 160, 3), np.uint8))[None]  # a strip is the quickest to trace
     example = tuple(map(torch.from_numpy, (pixels, *backbone.guide)))
-    inputs = [(INPUT_SHAPE, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
+    shape = pixels.shape if backbone.size else (1, -1, -1, 3)
+    graph = backbone.int8_graph() if int8 else backbone.graph()
+    inputs = [(shape, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
     with warnings.catch_warnings(), atomic(path.parent) as folder:
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by the self-check
-        model = ov.convert_model(backbone.graph(), example_input=example, input=inputs)
+        model = ov.convert_model(graph, example_input=example, input=inputs)
         folder.mkdir()
         ov.save_model(model, folder / path.name, compress_to_fp16=False)

@@ -13,11 +13,12 @@ from ..errors import OvowError
 from ..files import atomic, cache_dir, cache_key
 from .base import Runtime
 
-# Means over the candidates. Rounding to 16 bits stays inside them; an overflow or a wrong graph does not.
+# Means over the candidates. Rounding, even to 8 bits, stays inside them; an overflow does not.
 MIN_COSINE = 0.98
-MIN_IOU = 0.85
-MAX_LOGIT_ERROR = 0.5
+MIN_IOU = 0.8
+MAX_LOGIT_ERROR = 0.6
 MIN_SHARED = 0.8
+MIN_MERGED_ALIKE = 0.4
 
 
 class Disagreement(OvowError):
@@ -98,8 +99,8 @@ def compare(
 
 def _compare(ours: Candidates, theirs: Candidates) -> str | None:
     if ours.cells is not None and theirs.cells is not None:  # the graph chose them, and rounding has a say
-        mine, other = np.nonzero((ours.cells[:, None] == theirs.cells).all(2))
-        if len(mine) < MIN_SHARED * len(theirs):
+        mine, other = np.nonzero(np.isclose(ours.cells[:, None], theirs.cells).all(2))
+        if len(mine) < (MIN_SHARED if ours.patches is None else MIN_MERGED_ALIKE) * len(theirs):
             return f"only {len(mine)} of {len(theirs)} locations are the same against fp32"
         ours, theirs = ours[mine], theirs[other]
     cosine = (ours.embeddings * theirs.embeddings).sum(1).mean()

@@ -23,6 +23,7 @@ class TensorRuntime(ABC):
     reason = ""
 
     def __init__(self, library: str, version: str, device: str, dtype: torch.dtype) -> None:
+        self.name = library.lower().removeprefix("py")
         self.device, self.dtype, self.resident = device, dtype, device != "cpu"
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident

@@ -29,6 +29,7 @@ from ovow_perception.backbones.weights import fingerprint
 from ovow_perception.boxes import iou
 from ovow_perception.openworld import head
 from ovow_perception.openworld.mscal import Mscal
+from ovow_perception.peers import peers_of
 from ovow_perception.runtimes import replay, self_check
 from ovow_perception.runtimes.device_path import DevicePath
 from ovow_perception.runtimes.torch import TorchRuntime
@@ -156,7 +157,7 @@ def running_out_of_memory(detector):
 
 def speed_table(detector):
     try:
-        peers = speed.peer(detector)
+        peers = peers_of(detector)
     except ImportError as error:
         peers = {}
         print(f"SKIPPED the peer's speed: {' '.join(str(error).split())[:100]}")

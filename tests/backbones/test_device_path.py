@@ -164,7 +164,7 @@ def test_faults_on_the_device_are_errors(opened, monkeypatch):
         )
         with pytest.raises(OvowError, match="disagrees with that on the CPU"):
             on_device(opened("owlvit"))(PHOTOS)
-    detector.runtime.graph.offset.data[0] = torch.inf
+    detector.runtime.graph.embed.bias.data[0] = torch.inf
     with pytest.raises(OvowError, match="NaN or infinity"):
         detector(PHOTOS)
 

@@ -78,14 +78,14 @@ def test_an_engine_is_built_once_and_again_when_stale(on_mock, tmp_path, monkeyp
     engine.write_bytes(engine.read_bytes()[:1000])
     on_mock()(photos.coffee()[:225, :400])
     assert len(mock_tensorrt.built) == 2
-    detector(photos.astronaut())
-    assert len(mock_tensorrt.built) == 3
+    detector(photos.astronaut())  # every shape becomes the same square
+    assert len(mock_tensorrt.built) == 2
     monkeypatch.setattr(mock_tensorrt, "__version__", "10.3.0")
     on_mock()
-    assert len(mock_tensorrt.built) == 4
+    assert len(mock_tensorrt.built) == 3
     monkeypatch.setattr(cuda, "processor", lambda _: "another GPU")
     on_mock()
-    assert len(mock_tensorrt.built) == 5
+    assert len(mock_tensorrt.built) == 4
 
 
 def test_other_classes_need_no_other_engine(on_mock):
@@ -103,7 +103,7 @@ def test_an_overflow_falls_back_to_fp32_and_a_later_one_is_an_error(on_mock, mon
         return True
 
     monkeypatch.setattr(mock_tensorrt.Engine, "execute_async_v3", overflowing)
-    detector = on_mock()
+    detector = on_mock("yolo-world", batch_size=1)  # each shape of frame has its own engine
     assert detector.runtime.description.endswith("float32") and "overflow" in caplog.text
     for _ in range(2):
         with pytest.raises(OvowError, match="is wrong: NaN or infinity"):

@@ -26,10 +26,10 @@ def scaled(x: Tensor, gain: float) -> Tensor:
     return functional.interpolate(x, scale_factor=gain + 1e-9, mode="bilinear")  # it rounds the size down
 
 
-def halved(x: Tensor) -> Tensor:
+def halved(x: Tensor, steps: Sequence[int]) -> Tensor:
     """As in OpenCV, half of an odd length is rounded to even, and each mean to a whole level."""
-    mean = functional.avg_pool2d(x, 2, ceil_mode=True)[..., : round(x.shape[2] / 2), : round(x.shape[3] / 2)]
-    return (mean + 0.5).floor()
+    mean = functional.avg_pool2d(x, tuple(steps), ceil_mode=True)
+    return (mean[..., : round(x.shape[2] / steps[0]), : round(x.shape[3] / steps[1])] + 0.5).floor()
 
 
 def padded(x: Tensor, left_right_top_bottom: Sequence[int], value: int = 0) -> Tensor:
