@@ -23,8 +23,8 @@ FORBIDDEN = 1e3
 class Tokens(NamedTuple):
     """The bookkeeping of N tokens that stand for P patches."""
 
-    count: Tensor
-    """(B, N) patches in each."""
+    patches: Tensor
+    """(B, N) how many each holds."""
     place: Tensor
     """(B, N, 2) column and row of the patch that took in the others."""
     owner: Tensor
@@ -51,14 +51,14 @@ class Merge(torch.nn.Module):
         distance = distance * (MERIT_OF_HOST * merit).exp()[:, None]
 
         # A token is spared by how far it is from all that matter more, so that of two twins one stays.
-        worth = tokens.count.sqrt() * (MERIT * merit).exp()
+        worth = tokens.patches.sqrt() * (MERIT * merit).exp()
         lesser = (worth[:, None] <= worth[:, :, None]).to(x.dtype)
         kept = (torch.maximum(distance, FORBIDDEN * lesser).amin(2) * worth).topk(self.keep).indices
         itself = torch.arange(x.shape[1], device=x.device)[:, None] == kept[:, None]
         options = distance.gather(2, kept[:, None].expand(-1, x.shape[1], -1))
         host = (options - FORBIDDEN * itself.to(x.dtype)).argmin(2)
         members = host[:, None] == torch.arange(self.keep, device=x.device)[:, None]
-        members = members.to(x.dtype) * tokens.count[:, None]
+        members = members.to(x.dtype) * tokens.patches[:, None]
         count = members.sum(2)
         merged = Tokens(count, rows(tokens.place, kept), host.gather(1, tokens.owner))
         return members / count[..., None] @ x, merged

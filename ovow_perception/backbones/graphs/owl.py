@@ -28,8 +28,8 @@ class Block(torch.nn.Module):
 
     def forward(self, x: Tensor, tokens: Tokens) -> tuple[Tensor, Tokens]:
         y, counts = self.norm1(x), None
-        if tokens.count.shape[1] < tokens.owner.shape[1]:
-            counts = functional.pad(tokens.count.log(), (1, 0))[:, None, None]
+        if tokens.patches.shape[1] < tokens.owner.shape[1]:
+            counts = functional.pad(tokens.patches.log(), (1, 0))[:, None, None]
         x = x + self.out(attend(self.q(y), self.k(y), self.v(y), self.heads, counts))
         if self.merge:
             patches, tokens = self.merge(x[:, 1:], tokens)
@@ -60,8 +60,9 @@ class OwlGraph(torch.nn.Module):
 
     def in_int8(self, ranges: Mapping[str, Tensor]) -> "OwlGraph":
         """`ranges` has the bounds of the inputs of the layers to change, under names such as blocks.0.up."""
+        layers: dict[str, Any] = dict(self.named_modules())
         for name, bounds in ranges.items():
-            self.set_submodule(name, Int8Linear.between(self.get_submodule(name), *bounds))
+            self.set_submodule(name, Int8Linear.between(layers[name], *bounds))
         step = torch.ones(self.embed.in_features)
         self.embed = Int8Linear(self.embed, step, 128 * step)
         return self
