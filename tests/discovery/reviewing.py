@@ -20,12 +20,12 @@ THINGS = photos.chelsea()[:, 60:360], photos.coffee()[:, 80:480]
 
 
 def yard(seed):
-    """A cat, a cup, a cat and a cup on gravel, in a frame so flat that the network is quick."""
+    """A cat, a cup, a cat and a cup on gravel."""
     random = np.random.default_rng(seed)
-    canvas = cv2.cvtColor(cv2.resize(photos.gravel(), (768, 128)), cv2.COLOR_GRAY2RGB)
+    canvas = cv2.cvtColor(cv2.resize(photos.gravel(), (384, 384)), cv2.COLOR_GRAY2RGB)
     for slot, thing in enumerate(THINGS * 2):
-        side = int(random.integers(90, 120))
-        x, y = slot * 192 + int(random.integers(10, 70)), int(random.integers(2, 126 - side))
+        side = int(random.integers(110, 140))
+        x, y = 192 * np.array(divmod(slot, 2)) + random.integers(10, 40, 2)
         canvas[y : y + side, x : x + side] = cv2.resize(thing, (side, side), interpolation=cv2.INTER_AREA)
     return canvas
 

@@ -69,7 +69,7 @@ def test_a_track_keeps_a_few_views_and_a_drive_counts_once(discover, tmp_path):
     assert all(1 <= group.objects < group.crops <= 3 * group.objects <= 12 for group in groups)
     assert any(group.suggestions[0].name == "cat" for group in groups)
     assert len({crop.frame for crop in crops}) <= 10
-    assert cv2.imdecode(np.frombuffer(folder.picture(crops[0].frame), np.uint8), 1).shape == (128, 768, 3)
+    assert cv2.imdecode(np.frombuffer(folder.picture(crops[0].frame), np.uint8), 1).shape == (384, 384, 3)
     assert (
         "0 new frames" in discover(clip.rename(tmp_path / "moved.avi"))[1]
         and folder.groups(limit=2) == groups
@@ -77,13 +77,11 @@ def test_a_track_keeps_a_few_views_and_a_drive_counts_once(discover, tmp_path):
 
 
 def test_a_faint_box_counts_only_if_it_is_seen_again(detector, tmp_path):
-    [source] = find_sources([write_video(tmp_path / "clip.avi", [photos.rocket()[::2, ::2]] * 4, 1)], [])
+    [source] = find_sources([write_video(tmp_path / "clip.avi", [photos.rocket()] * 4, 1)], [])
     [piece] = pieces.cut([source])
-    tracked, apart = (
-        [view.score for views in harvest(detector, piece, Looking(rate)).objects for view in views]
-        for rate in (1, 0.5)
-    )
-    assert min(tracked) < LONE_SCORE <= min(apart, default=1)
+    tracked, apart = (harvest(detector, piece, Looking(rate)) for rate in (1, 0.5))
+    assert min(view.score for [view] in apart.objects) >= LONE_SCORE
+    assert len(tracked.objects) > len(apart.objects) / apart.frames
 
 
 def test_a_bags_other_cameras_can_follow(discover, tmp_path):

@@ -59,7 +59,7 @@ def remote(address):
 
 @pytest.fixture(scope="module")
 def strips(tmp_path_factory):
-    """A cat and a cup, in frames so flat that the network is quick. One file is damaged."""
+    """A cat and a cup in each frame. One file is damaged."""
     root = tmp_path_factory.mktemp("strips")
     (root / "val").mkdir()
     (root / "annotations").mkdir()
