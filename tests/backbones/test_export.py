@@ -38,6 +38,13 @@ def test_onnx_matches_pytorch_on_another_batch_and_other_classes(kind, dtype, op
             np.testing.assert_allclose(np.sort(mine, 1), np.sort(other, 1), 1e-3, 2e-3)
 
 
+def test_merged_tokens_come_through_onnx_on_another_batch(detector, tmp_path):
+    pixels = np.stack([detector.backbone.prepare(photo) for photo in (photos.coffee(), photos.astronaut())])
+    export(detector.backbone, pixels.shape[1:], torch.float16, path := tmp_path / "model.onnx")
+    ours = mock_tensorrt.session(path).run(None, {"pixels": pixels})
+    assert self_check.compare(detector.backbone, ours, detector.runtime(pixels), 600, 400) is None
+
+
 def test_the_command_overwrites_nothing_unasked(options, tmp_path, capsys):
     command = ["export", f"--out={tmp_path}", "--size=320x180", "--device=cpu", "--classes=car"]
     command.append(f"--weights={options('owlvit')['weights']}")

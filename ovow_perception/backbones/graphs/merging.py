@@ -34,7 +34,8 @@ class Tokens(NamedTuple):
 class Merge(torch.nn.Module):
     def __init__(self, keep: int, width: int) -> None:
         super().__init__()
-        self.keep, self.norm = keep, torch.nn.LayerNorm(width, elementwise_affine=False)
+        self.keep, self.width = keep, width
+        self.norm = torch.nn.LayerNorm(width, elementwise_affine=False)
         self.merit = torch.nn.Sequential(torch.nn.Linear(width, 64), torch.nn.GELU(), torch.nn.Linear(64, 1))
         """Foretells, as a logit, that the token will be the one to carry an object's box."""
 
@@ -43,7 +44,7 @@ class Merge(torch.nn.Module):
         merit = self.merit(content)[..., 0]
         merit = merit - merit.mean(1, keepdim=True)
         merit = merit * (merit.square().mean(1, keepdim=True) + 1e-4).rsqrt()
-        distance = 1 - content @ content.transpose(1, 2) / self.norm.normalized_shape[0]
+        distance = 1 - content @ content.transpose(1, 2) / self.width
         distance = distance / (distance.mean((1, 2), keepdim=True) + 1e-3)
         for axis in range(2):
             along = tokens.place[..., axis] / REACH
