@@ -14,7 +14,7 @@ from ovow_perception.cli.main import main
 from ovow_perception.openworld.class_list import read_class_list
 from ovow_perception.runtimes import cuda, self_check
 from ovow_perception.runtimes.onnx import export
-from ovow_perception.runtimes.torch import PRECISIONS, TensorRuntime
+from ovow_perception.runtimes.torch import PRECISIONS, TensorRuntime, TorchRuntime
 
 PHOTOS = [photos.coffee()[:150, :400], photos.chelsea()[:150, :400]]
 
@@ -42,7 +42,9 @@ def test_merged_tokens_come_through_onnx_on_another_batch(detector, tmp_path):
     pixels = np.stack([detector.backbone.prepare(photo) for photo in (photos.coffee(), photos.astronaut())])
     export(detector.backbone, pixels.shape[1:], torch.float16, path := tmp_path / "model.onnx")
     ours = mock_tensorrt.session(path).run(None, {"pixels": pixels})
-    assert self_check.compare(detector.backbone, ours, detector.runtime(pixels), 600, 400) is None
+    assert (
+        self_check.compare(detector.backbone, ours, TorchRuntime(detector.backbone)(pixels), 600, 400) is None
+    )
 
 
 def test_the_command_overwrites_nothing_unasked(options, tmp_path, capsys):
