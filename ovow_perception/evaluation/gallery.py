@@ -83,7 +83,8 @@ def _cut_out(
     origin = np.where(side > size, (size - side) / 2, ((low + high - side) / 2).clip(0, size - side)).round()
     left, top = map(int, origin)
     buffer = io.BytesIO()
-    picture.crop((left, top, left + side, top + side)).resize((SIDE, SIDE)).save(buffer, "JPEG", quality=80)
+    square = picture.crop((left, top, left + side, top + side))
+    square.resize((SIDE, SIDE), reducing_gap=1.5).save(buffer, "JPEG", quality=80)
 
     def placed(xyxy: np.ndarray | None) -> list[float] | None:
         if xyxy is None:
