@@ -52,7 +52,7 @@ def insist(probe):
 
 @pytest.fixture(scope="package")
 def photo(detector):
-    """A real photograph, 16:9. The model for that shape is built here, so that no node has to."""
+    """A real photograph, 16:9. The model is built here, so that no node has to."""
     from skimage import data
 
     rgb = cv2.resize(data.stereo_motorcycle()[0][84:, :740], (1600, 900), interpolation=cv2.INTER_CUBIC)
