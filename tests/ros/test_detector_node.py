@@ -198,17 +198,17 @@ from ovow_perception.ros import detector_node
 from ovow_perception.runtimes.openvino import OpenVinoRuntime
 works = OpenVinoRuntime.__call__
 def fails(self, pixels):
-    if pixels.shape[1] == 32: raise RuntimeError("out of memory")
-    if pixels.shape[1] == 64: return [output * numpy.nan for output in works(self, pixels)]
-    if pixels.shape[1] == 96: hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # minutes in one call
+    if pixels[0, 0, 0, 0] == 32: raise RuntimeError("out of memory")
+    if pixels[0, 0, 0, 0] == 64: return [output * numpy.nan for output in works(self, pixels)]
+    if pixels[0, 0, 0, 0] == 96: hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # minutes in one call
     return works(self, pixels)
 OpenVinoRuntime.__call__ = fails
 detector_node.main()"""
     parameters = ros_arguments("cameras:=/failing/image", "runtime:=openvino", "max_silence:=1e12")
     node = processes.enter_context(started(sys.executable, "-c", script, *parameters, stderr=subprocess.PIPE))
     feed = camera("/failing/image", "/failing/detections")
-    for rows, cause in (32, "out of memory"), (64, "gave NaN"), (96, "late: no result"):
-        send = partial(feed.send, raw_image(photo[:rows, :768]))
+    for grey, cause in (32, "out of memory"), (64, "gave NaN"), (96, "late: no result"):
+        send = partial(feed.send, raw_image(np.full_like(photo[:64, :64], grey)))
         insist(lambda cause=cause: cause in health("/failing/image")["message"], send, every=0.3)
         assert health("/failing/image")["level"] == DiagnosticStatus.ERROR
     assert not feed.answers
