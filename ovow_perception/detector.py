@@ -133,13 +133,14 @@ class Detector:
         if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
             raise OvowError(f"{self.runtime.description} gave NaN for a frame")
         height, width = frames[0].shape[:2]
-        return [self.backbone.candidates(share, width, height) for share in zip(*outputs, strict=True)]
+        with one_thread():
+            return [self.backbone.candidates(share, width, height) for share in zip(*outputs, strict=True)]
 
     def _look_closer(self, frames: Sequence[Array], found: list[Candidates]) -> list[Candidates]:
         height, width = frames[0].shape[:2]
         if min(width, height) < far.SMALLEST_FRAME:
             return found
-        with _blas().limit(limits=1):
+        with one_thread():
             bands = [far.Band.of(whole, self.classes.w_0, width, height) for whole in found]
         close = self._look([band.picture(frame) for band, frame in zip(bands, frames, strict=True)])
         return [band.merged(*pair) for band, *pair in zip(bands, found, close, strict=True)]
@@ -149,9 +150,13 @@ class Detector:
 
     def locate(self, candidates: Candidates, min_score: float) -> tuple[Detections, np.ndarray]:
         """The head's detections, and the candidate that each one is."""
-        # BLAS workers keep spinning after a product, on the cores that the next frame needs.
-        with _blas().limit(limits=1):
+        with one_thread():
             return head.locate(candidates, self.classes, min_score)
+
+
+def one_thread() -> Any:
+    """BLAS workers keep spinning after a product, on the cores that the next frame needs."""
+    return _blas().limit(limits=1)
 
 
 @cache
@@ -164,7 +169,7 @@ def _blas() -> Any:
 def _restored(frames: Sequence[Array]) -> list[np.ndarray]:
     from .restoration import restored  # the GPU path does without OpenCV
 
-    with _blas().limit(limits=1):
+    with one_thread():
         return [restored(on_host(frame)) for frame in frames]
 
 

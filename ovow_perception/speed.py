@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from .detector import Detector
+from .detector import Detector, one_thread
 from .peers import Run
 
 Timer = Callable[[str], AbstractContextManager[None]]
@@ -55,7 +55,7 @@ def _time_stages(detector: Detector, image: np.ndarray, timed: Timer) -> None:
         pixels = detector.backbone.prepare(image)[None]
     with timed("network"):
         outputs = [output[0] for output in detector.runtime(pixels, *detector.backbone.guide)]
-    with timed("boxes"):
+    with timed("boxes"), one_thread():
         candidates = detector.backbone.candidates(outputs, image.shape[1], image.shape[0])
     with timed("head"):
         detector.head(candidates)

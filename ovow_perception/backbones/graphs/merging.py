@@ -43,7 +43,8 @@ class Merge(torch.nn.Module):
         content = self.norm(x)
         merit = self.merit(content)[..., 0]
         merit = merit - merit.mean(1, keepdim=True)
-        merit = merit * (merit.square().mean(1, keepdim=True) + 1e-4).rsqrt()
+        # With a mean for this sum, OpenVINO fuses a normalisation whose AVX2 kernel crashes on 319 tokens.
+        merit = merit * (merit.square().sum(1, keepdim=True) / merit.shape[1] + 1e-4).rsqrt()
         distance = 1 - content @ content.transpose(1, 2) / self.width
         distance = distance / (distance.mean((1, 2), keepdim=True) + 1e-3)
         for axis in range(2):
