@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -77,6 +81,18 @@ def test_an_int8_layer_stays_near_its_float_one_despite_outlying_channels(seed):
     x = (torch.randn(200, 64) + torch.randn(64)) * torch.randn(64).exp()
     ours = Int8Linear.between(layer, x.amin(0).clamp(max=0), x.amax(0).clamp(min=0))
     assert 0 < (ours(x) - layer(x)).std() < 0.03 * layer(x).std()
+
+
+def test_it_runs_in_int8_with_nothing_newer_than_avx2(tmp_path):
+    script = """
+from ovow_perception.backbones import open_backbone
+from ovow_perception.runtimes import openvino, self_check
+openvino._weight_bits = lambda: 7
+backbone = open_backbone(None, None)
+print(self_check.disagreement(backbone, openvino.OpenVinoRuntime(openvino.ov.Core(), backbone, "f32", True)))
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "OVOW_CACHE": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "None\n"
 
 
 def test_frames_side_by_side_give_the_results_of_frames_in_turn(detector, monkeypatch):

@@ -66,7 +66,7 @@ class Backbone(ABC):
     def graph(self) -> "torch.nn.Module":
         """A new fp32 module from (B, H, W, 3) prepared frames and `guide` to a tuple of (B, ...) tensors."""
 
-    def int8_graph(self) -> "torch.nn.Module":
+    def int8_graph(self, weight_bits: int) -> "torch.nn.Module":
         """`graph`, with its large products in 8-bit integers."""
         raise NotImplementedError
 

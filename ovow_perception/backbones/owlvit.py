@@ -109,10 +109,11 @@ class OwlVit(Backbone):
             merges.load_state_dict(load_file(MERITS))
         return OwlGraph(network, self.side, self.patch, dict(merges))
 
-    def int8_graph(self) -> "OwlGraph":
+    def int8_graph(self, weight_bits: int) -> "OwlGraph":
         from safetensors.torch import load_file
 
-        return self.graph().in_int8({name: bounds.float() for name, bounds in load_file(RANGES).items()})
+        ranges = {name: bounds.float() for name, bounds in load_file(RANGES).items()}
+        return self.graph().in_int8(ranges, weight_bits)
 
     def unmerged(self) -> "OwlVit":
         """The network as published, with a token for every patch."""

@@ -77,8 +77,16 @@ def precisions(core: ov.Core) -> list[str]:
     return [name for flag, name in (("BF16", "bf16"), ("FP16", "f16")) if flag in native] + ["f32"]
 
 
+def _weight_bits() -> int:
+    """An x86 without VNNI adds pairs of integer products in 16 bits, which 8-bit weights overflow."""
+    flags = Path("/proc/cpuinfo").read_text()
+    return 7 if "sse2" in flags and "vnni" not in flags else 8
+
+
 def _exported(core: ov.Core, backbone: Backbone, int8: bool) -> ov.Model:
-    key = cache_key(backbone.identity, backbone.revision, "one frame", int8, ov.__version__)
+    key = cache_key(
+        backbone.identity, backbone.revision, "one frame", int8 and _weight_bits(), ov.__version__
+    )
     path = cache_dir() / "openvino" / key / "model.xml"
     try:
         return core.read_model(path)
@@ -100,7 +108,7 @@ def _export(backbone: Backbone, int8: bool, path: Path) -> None:
     pixels = backbone.prepare(np.zeros((18, 160, 3), np.uint8))[None]  # a strip is the quickest to trace
     example = tuple(map(torch.from_numpy, (pixels, *backbone.guide)))
     shape = pixels.shape if backbone.size else (1, -1, -1, 3)
-    graph = backbone.int8_graph() if int8 else backbone.graph()
+    graph = backbone.int8_graph(_weight_bits()) if int8 else backbone.graph()
     inputs = [(shape, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
     with warnings.catch_warnings(), atomic(path.parent) as folder:
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by the self-check

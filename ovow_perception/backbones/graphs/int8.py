@@ -9,21 +9,25 @@ SMOOTHING = 0.75
 
 
 class Int8Linear(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear, step: Tensor, zero: Tensor) -> None:
+    def __init__(self, linear: torch.nn.Linear, step: Tensor, zero: Tensor, weight_bits: int) -> None:
         """Each input channel is counted in its own `step`, on 256 levels of which `zero` stands for 0."""
         super().__init__()
         weight = linear.weight * step
-        self.gain, self.zero, self.scale = 1 / step, zero, weight.abs().amax(1, keepdim=True) / 127
+        self.gain, self.zero = 1 / step, zero
+        self.scale = weight.abs().amax(1, keepdim=True) / (2 ** (weight_bits - 1) - 1)
         self.levels = (weight / self.scale).round().to(torch.int8)
         self.bias = linear.bias - (self.levels * self.scale) @ zero
 
     @classmethod
-    def between(cls, linear: torch.nn.Linear, low: Tensor, high: Tensor) -> "Int8Linear":
+    def between(
+        cls, linear: torch.nn.Linear, low: Tensor, high: Tensor, weight_bits: int = 8
+    ) -> "Int8Linear":
         """For inputs whose channels stay within these bounds, which hold 0."""
         step = (high - low) ** SMOOTHING / linear.weight.abs().amax(0) ** (1 - SMOOTHING)
         step *= ((high - low) / step).max() / 250
         # A channel's spare levels are shared out as its range is.
-        return cls(linear, step, (255 * -low / (high - low)).clamp(1 - low / step, 254 - high / step).round())
+        zero = (255 * -low / (high - low)).clamp(1 - low / step, 254 - high / step).round()
+        return cls(linear, step, zero, weight_bits)
 
     def forward(self, x: Tensor) -> Tensor:
         x = torch.fake_quantize_per_tensor_affine(x * self.gain + self.zero, 1.0, 0, 0, 255)

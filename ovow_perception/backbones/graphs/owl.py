@@ -58,13 +58,13 @@ class OwlGraph(torch.nn.Module):
         self.positions = torch.nn.Parameter(table[1:].clone())
         self.eval().requires_grad_(False)
 
-    def in_int8(self, ranges: Mapping[str, Tensor]) -> "OwlGraph":
+    def in_int8(self, ranges: Mapping[str, Tensor], weight_bits: int) -> "OwlGraph":
         """`ranges` has the bounds of the inputs of the layers to change, under names such as blocks.0.up."""
         layers: dict[str, Any] = dict(self.named_modules())
-        for name, bounds in ranges.items():
-            self.set_submodule(name, Int8Linear.between(layers[name], *bounds))
+        for name, (low, high) in ranges.items():
+            self.set_submodule(name, Int8Linear.between(layers[name], low, high, weight_bits))
         step = torch.ones(self.embed.in_features)
-        self.embed = Int8Linear(self.embed, step, 128 * step)
+        self.embed = Int8Linear(self.embed, step, 128 * step, weight_bits)
         return self
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
