@@ -68,7 +68,7 @@ for entry in tqdm(truth.dataset["images"], disable=None):
     for name, found in {
         "transformers as documented": best_class(theirs, documented),
         "square model, ovow's templates": best_class(theirs, detector.classes.known),
-        "ovow's grid and runtime, same post-processing": best_class(ours, detector.classes.known),
+        "ovow's graph and runtime, same post-processing": best_class(ours, detector.classes.known),
         "ovow, default method": through_head(ours),
     }.items():
         results.setdefault(name, []).extend(

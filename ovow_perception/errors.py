@@ -16,5 +16,5 @@ def not_one_of(what: str, value: object, choices: Iterable[str]) -> OvowError:
     """The error for a misspelt name, with the likely one."""
     choices = list(choices)
     close = get_close_matches(str(value).lower(), choices, n=1)
-    hint = f"did you mean {close[0]!r}? " if close else ""
-    return OvowError(f"unknown {what} {value!r}: {hint}(choose from {', '.join(choices)})")
+    hint = f": did you mean {close[0]!r}?" if close else ""
+    return OvowError(f"unknown {what} {value!r}{hint} (choose from {', '.join(choices)})")
