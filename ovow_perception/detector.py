@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from copy import copy
 from functools import cache, partial
 from itertools import groupby
@@ -133,7 +134,7 @@ class Detector:
         if any(np.isnan(output).any() for output in outputs):  # would read as an empty road
             raise OvowError(f"{self.runtime.description} gave NaN for a frame")
         height, width = frames[0].shape[:2]
-        with one_thread():
+        with nullcontext() if self.on_device else one_thread():
             return [self.backbone.candidates(share, width, height) for share in zip(*outputs, strict=True)]
 
     def _look_closer(self, frames: Sequence[Array], found: list[Candidates]) -> list[Candidates]:

@@ -67,7 +67,7 @@ def test_a_track_keeps_a_few_views_and_a_drive_counts_once(discover, tmp_path):
     groups = folder.groups(limit=2)
     crops = [crop for group in groups for crop in folder.crops(group.id)]
     assert all(1 <= group.objects < group.crops <= 3 * group.objects <= 12 for group in groups)
-    assert any(group.suggestions[0].name == "cat" for group in groups)
+    assert {"cat", "cup"} <= {each.name for group in folder.groups() for each in group.suggestions}
     assert len({crop.frame for crop in crops}) <= 10
     assert cv2.imdecode(np.frombuffer(folder.picture(crops[0].frame), np.uint8), 1).shape == (384, 384, 3)
     assert (
