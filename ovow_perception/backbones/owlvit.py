@@ -69,10 +69,8 @@ class OwlVit(Backbone):
     def _filled(self, height: int, width: int) -> tuple[int, int]:
         """The width and height that the frame takes in the square."""
         side = self.size[0]
-        across, down = (
-            min(side, math.ceil(side * MOST_STRETCH * a / b)) for a, b in [(width, height), (height, width)]
-        )
-        return across, down
+        most = side * MOST_STRETCH
+        return min(side, math.ceil(most * width / height)), min(side, math.ceil(most * height / width))
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
         import cv2  # the GPU path does without it
@@ -91,9 +89,8 @@ class OwlVit(Backbone):
         x = planes(frames)
         for steps in _halvings(frames.shape[1:3], filled[::-1]):
             x = halved(x, steps)
-        return pixels(
-            padded(resized(x, filled, "bicubic"), (0, self.size[0] - width, 0, self.size[1] - height), GREY)
-        )
+        below, beside = self.size[1] - height, self.size[0] - width
+        return pixels(padded(resized(x, filled, "bicubic"), (0, beside, 0, below), GREY))
 
     def graph(self) -> "OwlGraph":
         import torch
@@ -125,27 +122,21 @@ class OwlVit(Backbone):
         offsets, embeddings, scale, shift, features, owner = outputs
         members = cast(like(owner, np.arange(len(offsets)))[:, None] == owner, "float32")
         share = members / members.sum(1)[:, None]
-        gain = np.tile(np.divide(self.size, self._filled(height, width)) * [width, height], 2).astype(
-            np.float32
-        )
-        xyxy = inside(
-            corners(offsets, share @ like(offsets, self.box_bias)) * like(offsets, gain), width, height
-        )
-        cells = self.cells * gain
-        patches = members @ like(offsets, (cells[:, :2] < [width, height]).all(1).astype(np.float32))
-        level = cast(0 * patches, "uint8")
-        return Candidates(
-            xyxy, embeddings, scale, shift, features, level, share @ like(offsets, cells), patches
-        )
+        square = np.divide(self.size, self._filled(height, width)) * [width, height]  # in the frame's pixels
+        gain = np.tile(square, 2).astype(np.float32)
+        xyxy = corners(offsets, share @ like(offsets, self.box_bias)) * like(offsets, gain)
+        in_frame = (self.cells[:, :2] * gain[:2] < [width, height]).all(1)
+        patches = members @ like(offsets, in_frame.astype(np.float32))
+        cells, level = share @ like(offsets, self.cells * gain), cast(0 * patches, "uint8")
+        xyxy = inside(xyxy, width, height)
+        return Candidates(xyxy, embeddings, scale, shift, features, level, cells, patches)
 
 
 def _halvings(shape: Sequence[int], goal: Sequence[int]) -> Iterator[list[int]]:
     """By how much to divide each length, time after time. Halving shrinks fast, and without aliasing."""
-    while 2 in (
-        steps := [2 if length >= 2 * least else 1 for length, least in zip(shape, goal, strict=True)]
-    ):
+    while 2 in (steps := [1 + (now >= 2 * least) for now, least in zip(shape, goal, strict=True)]):
         yield steps
-        shape = [round(length / step) for length, step in zip(shape, steps, strict=True)]
+        shape = [round(now / step) for now, step in zip(shape, steps, strict=True)]
 
 
 def corners(offsets: Array, bias: Array) -> Array:
