@@ -1,7 +1,6 @@
 """The open-world head: candidates and a class set in, detections out."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -37,7 +36,7 @@ def locate(candidates: Candidates, classes: ClassSet, min_score: float) -> tuple
     def doubt_of(rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         return doubt(candidates[rows], classes, nearest)
 
-    return _select(candidates.xyxy, score(candidates, classes), doubt_of, classes, min_score)
+    return select(candidates.xyxy, score(candidates, classes), doubt_of, classes, min_score)
 
 
 def score(candidates: Candidates, classes: ClassSet) -> Scores:
@@ -56,11 +55,7 @@ def doubt(candidates: Candidates, classes: ClassSet, nearest: Array) -> Array:
     return sigmoid(ood_score(classes.mscal, candidates, nearest))
 
 
-def select(*arguments: Any) -> Detections:
-    return _select(*arguments)[0]
-
-
-def _select(
+def select(
     boxes: np.ndarray,
     scores: Scores,
     doubt_of: Callable[[np.ndarray, np.ndarray], np.ndarray],

@@ -106,7 +106,7 @@ class DevicePath:
 
 def _select(classes: ClassSet, *reading: Any) -> Detections:
     xyxy, *scores, doubts, min_score = reading
-    return head.select(xyxy, Scores(*scores), lambda rows, _: doubts[rows], classes, min_score)
+    return head.select(xyxy, Scores(*scores), lambda rows, _: doubts[rows], classes, min_score)[0]
 
 
 def _agree(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> bool:

@@ -53,6 +53,8 @@ class Engine:
 
 
 class TensorRtRuntime(TensorRuntime):
+    name = "tensorrt"
+
     def __init__(self, backbone: Backbone, device: str, dtype: torch.dtype) -> None:
         super().__init__("TensorRT", trt.__version__, device, dtype)
         self._backbone = backbone

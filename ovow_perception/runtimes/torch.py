@@ -20,10 +20,10 @@ GPU_REVISION = 1
 class TensorRuntime(ABC):
     """A runtime that works on torch's tensors."""
 
+    name: str
     reason = ""
 
     def __init__(self, library: str, version: str, device: str, dtype: torch.dtype) -> None:
-        self.name = library.lower().removeprefix("py")
         self.device, self.dtype, self.resident = device, dtype, device != "cpu"
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident
@@ -40,6 +40,8 @@ class TensorRuntime(ABC):
 
 
 class TorchRuntime(TensorRuntime):
+    name = "torch"
+
     def __init__(self, backbone: Backbone, device: str = "cpu", dtype: torch.dtype = torch.float32) -> None:
         super().__init__("PyTorch", torch.__version__, device, dtype)
         with cuda.working_on(device, "for the weights", "end other work on it, or choose a smaller backbone"):
