@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 DEFAULT_WEIGHTS = "IDEA-Research/grounding-dino-tiny"
 FILES = ("config.json", "model.safetensors", "preprocessor_config.json", "vocab.txt")
+BOX_HEAD = ("bbox_embed", "model.decoder.bbox_embed")
+"""Two names of one module. transformers 5.20 loses it if a file has only the second."""
 STRIDES = (8, 16, 32, 64)
 NO_MATCH = -10.0
 """The logit of a vector at right angles to an embedding. No prompt's own logit depends on it."""
@@ -29,7 +31,7 @@ NO_MATCH = -10.0
 
 class GroundingDino(Backbone):
     name = "grounding-dino"
-    revision = "1"
+    revision = "2"
     threshold = 0.25
     outputs = ("boxes", "queries", "token_logits", "index")
     templates = BARE
@@ -49,7 +51,7 @@ class GroundingDino(Backbone):
         self.identity = cache_key(fingerprint(self.folder / "model.safetensors"), self.edges)
 
     def _network(self) -> Any:
-        return load_network("GroundingDinoForObjectDetection", self.folder, use_safetensors=True)
+        return load_network("GroundingDinoForObjectDetection", self.folder / "model.safetensors", [BOX_HEAD])
 
     def _sentence(self, phrases: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The tokens of "car. truck.", and for each the index of its phrase, or -1."""

@@ -61,7 +61,7 @@ class OwlVit(Backbone):
         self.cells = grid_cells(np.arange(self.side**2), [(self.side, self.side)])[0]
 
     def _network(self) -> Any:
-        return load_network(self.architecture, self.folder, use_safetensors=True)
+        return load_network(self.architecture, self.folder / "model.safetensors")
 
     def embed_text(self, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:
         return embed_with_clip(getattr(self._network(), self.name), self.folder, phrases, templates)

@@ -1,7 +1,7 @@
 """Networks that transformers loads, and CLIP's way of embedding text."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from ..errors import OvowError
 from ..files import read_text
+
+Samples = dict[str, tuple[float, ...]]
 
 
 def read_config(path: Path, model_type: str | None = None) -> dict[str, Any]:
@@ -26,21 +28,54 @@ def read_config(path: Path, model_type: str | None = None) -> dict[str, Any]:
     return config
 
 
-def load_network(architecture: str, folder: Path, **settings: Any) -> Any:
-    """The frozen fp32 network of transformers' class with that name."""
+def load_network(architecture: str, checkpoint: Path, aliases: Iterable[tuple[str, str]] = ()) -> Any:
+    """The frozen fp32 network of transformers' class with that name.
+
+    `aliases` pairs the name of a shared module with another, under which a file may store it instead.
+    """
     import transformers
+    from transformers.modeling_utils import load_state_dict
 
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
+    folder = checkpoint.parent
     try:
+        stored = _samples(load_state_dict(str(checkpoint), weights_only=True))
+        absent = {alias: name for name, alias in aliases if not any(key.startswith(name) for key in stored)}
         network, report = getattr(transformers, architecture).from_pretrained(
-            folder, dtype="float32", local_files_only=True, output_loading_info=True, **settings
+            folder,
+            dtype="float32",
+            local_files_only=True,
+            output_loading_info=True,
+            use_safetensors=checkpoint.suffix == ".safetensors",
+            weights_only=True,
+            key_mapping=absent,
         )
     except Exception as error:
         raise OvowError(f"weights: {folder} cannot be loaded: {' '.join(str(error).split())}") from error
     if report["missing_keys"]:  # transformers would fill them with random numbers
         raise OvowError(f"weights: {folder} lacks {min(report['missing_keys'])} and perhaps more")
+    if problem := _mismatch(stored, _samples(network.state_dict())):
+        raise OvowError(f"weights: transformers {transformers.__version__} misreads {checkpoint}: {problem}")
     return network.eval().requires_grad_(False)
+
+
+def _samples(tensors: Mapping[str, Any]) -> Samples:
+    """The end of each float tensor, which tells it from others without reading the whole file."""
+    floats = {name: tensor for name, tensor in tensors.items() if tensor.is_floating_point()}
+    return {name: tuple(tensor.flatten()[-256:].float().tolist()) for name, tensor in floats.items()}
+
+
+def _mismatch(stored: Samples, loaded: Samples) -> str | None:
+    """Compares values, since transformers renames tensors, and its report misses some that it loses."""
+    in_file, in_network = set(stored.values()), set(loaded.values())
+    for name, values in stored.items():
+        if values not in in_network:
+            return f"{name} does not reach the network that config.json describes"
+    for name, values in loaded.items():
+        if values not in in_file and len(set(values)) > 1:  # files rightly lack Swin's last, unused norm
+            return f"{name} stays random"
+    return None
 
 
 def embed_with_clip(model: Any, folder: Path, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:

@@ -58,7 +58,7 @@ class YoloWorld(Backbone):
         return other
 
     def embed_text(self, phrases: Sequence[str], templates: Sequence[str]) -> np.ndarray:
-        model = load_network("CLIPModel", self.text_folder, use_safetensors=False, weights_only=True)
+        model = load_network("CLIPModel", self.text_folder / "pytorch_model.bin")
         return embed_with_clip(model, self.text_folder, phrases, templates)
 
     def prepare(self, image: np.ndarray) -> np.ndarray:
