@@ -10,6 +10,13 @@ from ..files import atomic, cache_dir, cache_key, sha256
 
 log = logging.getLogger(__name__)
 SETTINGS = ("*.json", "*.txt")
+REVISIONS = {
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "google/owlv2-base-patch16-ensemble": "cfd3195ba4ea9592eec887ded089f4c08eff231d",
+    "idea-research/grounding-dino-tiny": "a2bb814dd30d776dcf7e30523b00659f4f141c71",
+    "openai/clip-vit-base-patch32": "3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
+}
+"""The hub's commit of each default model, by its name in lower case. A new upload changes no install."""
 hub_files: dict[str, set[Path]] = {}
 """The files of each model that was asked for by its hub name, for `ovow prepare` to copy."""
 
@@ -20,7 +27,7 @@ def locate(weights: str, required: Sequence[str]) -> Path:
     if not folder.is_dir():
         if folder.exists() or weights.startswith((".", "/", "~")):
             raise OvowError(f"weights: {weights} is not a folder")
-        folder = downloaded(weights, required) or _download(weights, required)
+        folder = downloaded(weights, required) or _fetch(weights, required)
         hub_files[weights] = {file for pattern in (*SETTINGS, *required) for file in folder.glob(pattern)}
     if missing := [name for name in required if not (folder / name).is_file()]:
         raise OvowError(f"weights: {weights} has no {' or '.join(missing)}")
@@ -30,13 +37,28 @@ def locate(weights: str, required: Sequence[str]) -> Path:
 def downloaded(name: str, required: Sequence[str]) -> Path | None:
     if (content := prepared.in_use()) and (content / "weights" / name).is_dir():
         return content / "weights" / name
+    return _cached(name, required, REVISIONS.get(name.lower()))
+
+
+def _cached(name: str, required: Sequence[str], revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = [try_to_load_from_cache(name, file) for file in required]
+        cached = [try_to_load_from_cache(name, file, revision=revision) for file in required]
     except ValueError:
         raise OvowError(f"weights: {name} is neither a folder nor a model hub's name") from None
     return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
+
+
+def _fetch(name: str, required: Sequence[str]) -> Path:
+    """A machine without a network, which holds only another revision, still starts."""
+    try:
+        return _download(name, required)
+    except OvowError as error:
+        if not (folder := _cached(name, required, "main")):
+            raise
+        log.warning("Using %s in place of the pinned revision (%s)", folder, error)
+        return folder
 
 
 def _download(name: str, required: Sequence[str]) -> Path:
@@ -45,7 +67,8 @@ def _download(name: str, required: Sequence[str]) -> Path:
 
     try:
         log.info("Downloading %s, once", name)
-        return Path(str(hub.snapshot_download(name, allow_patterns=[*SETTINGS, *required])))
+        revision, patterns = REVISIONS.get(name.lower()), [*SETTINGS, *required]
+        return Path(str(hub.snapshot_download(name, revision=revision, allow_patterns=patterns)))
     except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
         cause = str(error).strip().splitlines()[0]
         raise OvowError(f"weights: {name} is no folder here and could not be downloaded: {cause}") from error

@@ -6,13 +6,15 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
+import huggingface_hub as hub
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 from ovow_perception import Detector, OvowError
-from ovow_perception.backbones import open_backbone, yolo_world
+from ovow_perception.backbones import grounding_dino, open_backbone, owlv2, owlvit, yolo_world
+from ovow_perception.backbones.weights import REVISIONS, locate
 
 
 @pytest.fixture
@@ -36,6 +38,32 @@ def test_a_published_name_is_downloaded_once(checkpoint, tmp_path, monkeypatch):
     assert fetched.identity == open_backbone("yolo-world", "YOLOv8s-worldv2.pt").identity
     assert fetched.identity == open_backbone("yolo-world", str(checkpoint.parent)).identity
     assert sorted(path.name for path in fetched.folder.iterdir()) == ["clip", "yolov8s-worldv2.pt"]
+
+
+@pytest.mark.parametrize(
+    "name", [*(module.DEFAULT_WEIGHTS for module in (owlvit, owlv2, grounding_dino)), yolo_world.TEXT_ENCODER]
+)
+def test_a_new_upload_replaces_a_default_model_only_where_nothing_else_can_be_had(
+    name, tmp_path, monkeypatch
+):
+    repository = tmp_path / f"models--{name.replace('/', '--')}"
+
+    def download(_, revision, **settings):
+        (folder := repository / "snapshots" / (revision or "newer")).mkdir(parents=True)
+        (folder / "config.json").touch()
+        return folder
+
+    def offline(*_, **settings):
+        raise ConnectionError("no network")
+
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    newer = download(name, None)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(newer.name)
+    pinned = newer.with_name(REVISIONS[name.lower()])
+    for client, expected in (offline, newer), (download, pinned), (offline, pinned):
+        monkeypatch.setattr(hub, "snapshot_download", client)
+        assert locate(name, ["config.json"]) == expected
 
 
 class Call:
