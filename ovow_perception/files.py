@@ -11,6 +11,8 @@ from pathlib import Path
 
 from .errors import OvowError
 
+MAX_BYTES = 2 << 30
+"""Of a file that is read whole. LVIS's training labels take half of it."""
 _chosen_cache: ContextVar[Path | None] = ContextVar("cache", default=None)
 
 
@@ -33,9 +35,15 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise OvowError(f"{path} exists: choose another --out, or pass --overwrite")
 
 
-def read_text(path: Path) -> str:
+def refuse_large(path: Path, what: str, limit: int = MAX_BYTES) -> None:
+    if path.stat().st_size > limit:
+        raise OvowError(f"{path} is too large for {what}: the limit is {limit >> 20:,} MiB")
+
+
+def read_text(path: Path, what: str = "a text file", limit: int = MAX_BYTES) -> str:
     """A user's UTF-8 text file, with or without a byte-order mark."""
     try:
+        refuse_large(path, what, limit)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise OvowError(f"{path} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None

@@ -1,7 +1,6 @@
 """Class lists as people give them: typed names, text and YAML files, and the built-in lists."""
 
 import csv
-import logging
 import os
 import re
 import unicodedata
@@ -23,13 +22,12 @@ BUILT_IN = {path.stem: path for path in sorted(Path(str(files("ovow_config")), "
 MAX_BYTES = 1 << 20
 MAX_PHRASES = 10_000
 MAX_LENGTH = 200
-_FILE_LIKE = re.compile(r"^[.~]*/|\.(txt|csv|tsv|names|ya?ml|json|safetensors)$", re.IGNORECASE)
+_FILE_LIKE = re.compile(r"^[.~]*/|/$|\.((pb)?txt|csv|tsv|names|ya?ml|json|safetensors)$", re.IGNORECASE)
 _HEADING = re.compile(r"(class|category|label)?[ _]?names?|class(es)?|categor(y|ies)", re.IGNORECASE)
-_OPTIONS = ("name", "prompts")
+_NO_NAME = re.compile(r"[{}<>:=|`]|^[-*] |^[\W\d_]+$")
+_ID = re.compile(r"^\S*\d[\W_]+| \(?\d+\)?$")
 _REAL_WORDS = ("diving", "deriving")
 """Spelt nearly like a built-in list."""
-
-log = logging.getLogger(__name__)
 
 
 def plain(name: str) -> str:
@@ -51,17 +49,17 @@ class ClassList:
 
 def read_class_list(source: Names) -> ClassList:
     """Names, files and built-in lists may be mixed, as in `driving,stroller`."""
-    if isinstance(source, Mapping):
-        raise OvowError("classes must be names or a file: prompts for each class go in a YAML file")
-    items = source if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    if isinstance(source, str) and os.path.exists(source) and not _is_file(source):  # noqa: PTH110
+        raise OvowError(f"{source} is a file or folder too: write ./{source}, or '{source},' for the class")
+    items = source if isinstance(source, Iterable) and not isinstance(source, str | Mapping) else [source]
     entries: list[tuple[str, list[str]]] = []
     background: list[str] = []
     for item in items:
         if not isinstance(item, str | os.PathLike):
-            raise OvowError(f"a class name must be text, not {item!r}")
-        is_path = not isinstance(item, str) or _names_a_file(item)
+            raise OvowError(f"a class name must be text, not {item!r:.80}: prompts go in a YAML file")
+        is_path = not isinstance(item, str) or (_is_file(item) and os.path.exists(item))  # noqa: PTH110
         for part in [os.fspath(item)] if is_path else _split(str(item)):
-            if is_path or _FILE_LIKE.search(part) or _names_a_file(part) or part.lower() in BUILT_IN:
+            if is_path or _is_file(part):
                 more, more_background = _read_file(BUILT_IN.get(part.lower()) or Path(part).expanduser())
                 for name, prompts in more:  # a file may build on a built-in list
                     listed = prompts == [name] and BUILT_IN.get(name.lower())
@@ -82,9 +80,10 @@ def _refuse_slips(name: str) -> None:
         raise not_one_of("built-in class list", name, BUILT_IN)
 
 
-def _names_a_file(text: str) -> bool:
-    """A bare word is a class, even beside a file of that name."""
-    return ("/" in text or "." in text) and os.path.isfile(text)  # noqa: PTH113
+def _is_file(text: str) -> bool:
+    """A bare word is a class or a built-in list, and so is `van/lorry` where there is no folder `van`."""
+    here = ("/" in text or "." in text) and os.path.exists(text.partition("/")[0])  # noqa: PTH110
+    return here or text.lower() in BUILT_IN or bool(_FILE_LIKE.search(text))
 
 
 def _split(text: str) -> list[str]:
@@ -93,70 +92,72 @@ def _split(text: str) -> list[str]:
 
 
 def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
-    if path.suffix.lower() == ".safetensors":
+    if (suffix := path.suffix.lower()) == ".safetensors":
         raise OvowError(f"{path} is a class set, which stands alone: `ovow learn --from` adds to it")
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise OvowError(f"{path} is too large for a class list: the limit is {MAX_BYTES >> 20} MiB")
-    text = read_text(path)
-    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
-        text = re.sub(r"(?m)(^|[^\S\n])#.*|^(sep=|```).*", "", text)  # comments, and Excel's hint
-        names = _split(_column(text, path) if path.suffix.lower() in (".csv", ".tsv") else text)
-        counted = len(names) > 1 and all(re.match(r"\d+\.? ", name) for name in names)
-        for name in names if counted else filter(re.compile(r"\d+($|:)").match, names):
-            raise OvowError(f"{path} looks like a numbered table ({name!r}): give the names alone")
-        return [(name, [name]) for name in names], []
-    sections = _load_yaml(text, path)
-    if not isinstance(sections, dict):
-        sections = {"classes": sections}
-    for key in sections.keys() - {"classes", "background"}:
-        raise not_one_of(f"key in {path}:", key, ["classes", "background"])
-    classes, entries = sections.get("classes") or [], []
-    for item in classes if isinstance(classes, list) else [classes]:
-        if isinstance(item, dict) and all(map(str.isdigit, item)):  # numbered, as YOLO's data sets are
-            entries += [(name, [name]) for name in _texts(list(item.values()), path)]
-        elif isinstance(item, dict):
-            entries += _described(item, path, in_list=item is not classes)
-        else:
-            entries += [(name, [name]) for name in _texts([item] if item != classes else item, path)]
-    return entries, _texts(sections.get("background", ""), path)
+    text = read_text(path, "a class list", MAX_BYTES)
+    try:
+        structured = suffix in (".yaml", ".yml", ".json")
+        content = _load_yaml(text) if structured else _listed(text, headed=suffix in (".csv", ".tsv"))
+        sections = content if isinstance(content, dict) else {"classes": content}
+        sections = _options(sections, ["classes", "background"], "key")
+        return _entries(sections.get("classes", "")), _texts(sections.get("background", ""))
+    except (OvowError, csv.Error, yaml.YAMLError) as error:
+        raise OvowError(f"{path} is not a valid class list: {' '.join(str(error).split())}") from None
 
 
-def _column(text: str, path: Path) -> str:
-    """Of a table with a heading such as `name`, only what stands below that."""
-    lines = text.lstrip("\n").splitlines(keepends=True)
+def _listed(text: str, headed: bool) -> list[str]:
+    """The names in one row or one column. Anything else may be a table, whose other cells are no classes."""
+    lines = re.sub(r"(?m)(^|[^\S\n])#.*|^sep=.*", "", text).lstrip("\n").splitlines(keepends=True)
+    rows = list(filter(None, map(_split, lines)))
+    if headed or 1 < len(rows) < sum(map(len, rows)):
+        rows = list(filter(None, map(_split, _column(lines))))
+    for row in (row for row in rows if len(row) > 1 and len(rows) > 1):
+        raise OvowError(f"it has several columns, {row!r:.60}: keep one, or head only one of them `name`")
+    names = [name for row in rows for name in row]
+    for name in filter(_NO_NAME.search, names):
+        raise OvowError(f"{name!r:.60} is no plain name: give the names alone, or in a YAML list")
+    if all(map(_ID.search, names[1:])) and len({_ID.sub("", name) for name in filter(_ID.search, names)}) > 1:
+        raise OvowError(f"it looks like a numbered table, {names[1]!r:.60}: drop the ids, or use a YAML list")
+    return names
+
+
+def _column(lines: list[str]) -> list[str]:
+    """Of a table with one heading such as `name`, only what stands below that."""
     for number, line in enumerate(lines):
-        separator = max(",;\t", key=line.count)
-        for column, cell in enumerate(cell.strip(' "\n') for cell in line.split(separator)):
-            if _HEADING.fullmatch(cell) or (number == 0 and cell.lower() == "label"):
-                log.info("%s: the classes are those below the heading %r", path, cell)
-                try:
-                    rows = list(csv.reader(lines[number + 1 :], delimiter=separator))
-                except csv.Error as error:
-                    raise OvowError(f"{path} is not a valid class list: {error}") from None
-                return "\n".join(row[column] for row in rows if len(row) > column)
-    return text
+        separator = max("\t,;", key=line.count)
+        cells = enumerate(cell.strip(' "\n').lower() for cell in line.split(separator))
+        if found := [at for at, cell in cells if _HEADING.fullmatch(cell) or (number, cell) == (0, "label")]:
+            rows = csv.reader(lines[number + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+            return lines if found[1:] else [row[found[0]] for row in rows if len(row) > found[0]]
+    return lines
 
 
-def _described(item: dict[str, Any], path: Path, in_list: bool) -> list[tuple[str, list[str]]]:
+def _entries(classes: Any) -> list[tuple[str, list[str]]]:
     """`worker: [person]`, `worker: {prompts: [person]}`, or a list's `{name: worker, prompts: [person]}`."""
-    if in_list and any(key.lower() in _OPTIONS for key in item):
-        options = _options(item, _OPTIONS, path)
-        if not isinstance(name := options.pop("name", None), str):
-            raise OvowError(f"{path}: a class with `prompts` needs one `name`")
-        item = {name: options}
     entries = []
-    for name, value in item.items():
-        prompts = _options(value, ["prompts"], path).get("prompts", "") if isinstance(value, dict) else value
-        if prompts and name.lower() == "background":
-            log.warning("%s: `background` is indented, so it is taken for a class", path)
-        entries.append((name.strip(), _texts(prompts, path) or [name]))
+    for item in classes if isinstance(classes, list) else [classes]:
+        if not isinstance(item, dict):
+            item = dict.fromkeys(_texts(item if item is classes else [item]), "")
+        elif all(map(str.isdigit, item)):  # numbered, as YOLO's data sets are
+            item = dict.fromkeys(_texts(list(item.values())), "")
+        elif item is not classes and any(key.lower() in ("name", "prompts") for key in item):
+            options = _options(item, ["name", "prompts"])
+            if not isinstance(name := options.pop("name", None), str):
+                raise OvowError("a class with `prompts` needs one `name`")
+            item = {name: options}
+        elif any(key.lower() == "background" and value for key, value in item.items()):
+            raise OvowError("`background` is among the classes: remove its indent")
+        for name, value in item.items():
+            prompts = _options(value, ["prompts"]).get("prompts", "") if isinstance(value, dict) else value
+            if isinstance(value, str) and value.isdigit():
+                raise OvowError(f"it looks like a numbered table, '{name}: {value}': drop the ids")
+            entries.append((name.strip(), _texts(prompts) or [name]))
     return entries
 
 
-def _options(given: dict[str, Any], known: Sequence[str], path: Path) -> dict[str, Any]:
-    for key in given:
-        if key.lower() not in known:
-            raise not_one_of(f"class option in {path}:", key, known)
+def _options(given: dict[str, Any], known: Sequence[str], what: str = "class option") -> dict[str, Any]:
+    for key in (key for key in given if key.lower() not in known):
+        raise not_one_of(what, key, known)
     return {key.lower(): value for key, value in given.items()}
 
 
@@ -170,25 +171,23 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def _load_yaml(text: str, path: Path) -> Any:
-    try:
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > 5 or isinstance(event, yaml.AliasEvent):
-                raise yaml.YAMLError("it nests more than 5 deep or uses an alias")
-        content = yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise OvowError(f"{path} is not a valid class list: {' '.join(str(error).split())}") from None
-    return {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else content
+def _load_yaml(text: str) -> Any:
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > 5 or isinstance(event, yaml.AliasEvent):
+            raise yaml.YAMLError("it nests more than 5 deep or uses an alias")
+    if isinstance(content := yaml.load(text, _Loader), str):  # whose lines YAML has joined into one name
+        raise yaml.YAMLError("it is plain text: save it as .txt, or start each line with a dash")
+    return content or []
 
 
-def _texts(value: Any, path: Path) -> list[str]:
+def _texts(value: Any) -> list[str]:
     """One text of names with separators, or a list of names."""
     if isinstance(value, str):
         return _split(value)
     if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
-        raise OvowError(f"{path}: expected a name or a list of names, got {value!r:.80}")
+        raise OvowError(f"expected a name or a list of names, got {value!r:.80}")
     return [" ".join(item.split()) for item in value if item.strip()]
 
 
