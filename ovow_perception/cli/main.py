@@ -46,5 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OvowError, OSError) as error:
         print(f"ovow {args.command}: {error}", file=sys.stderr)
         return 2
+    except MemoryError as error:
+        print(f"ovow {args.command}: out of memory. {error}".strip(), file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..errors import OvowError
-from ..files import atomic
+from ..files import atomic, refuse_large
 from .class_list import ClassList
 from .class_set import ClassSet, Origin
 from .memory import UNKNOWN, Memory
@@ -57,6 +57,7 @@ def write(classes: ClassSet, path: Path) -> None:
 def read(path: Path) -> ClassSet:
     if not path.is_file():
         raise OvowError(f"the class set {path} does not exist")
+    refuse_large(path, "a class set")
     try:
         with safe_open(path, "numpy") as file:
             if "ovow" not in (metadata := file.metadata() or {}):

@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,6 +49,13 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, length):
     (tmp_path / "cut.safetensors").write_bytes(STORED.read_bytes()[:length])
     with pytest.raises(OvowError, match=r"cut\.safetensors is truncated"):
         Detector(tmp_path / "cut.safetensors")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    (tmp_path / "a.safetensors").write_bytes(STORED.read_bytes())
+    os.truncate(tmp_path / "a.safetensors", 8 << 30)
+    with pytest.raises(OvowError, match=r"a\.safetensors is too large for a class set"):
+        class_file.read(tmp_path / "a.safetensors")
 
 
 def test_other_files_are_refused_by_name(detector, tmp_path):
