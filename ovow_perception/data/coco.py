@@ -1,8 +1,9 @@
 """COCO and LVIS annotation files."""
 
+import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -29,6 +30,15 @@ class _Annotation(msgspec.Struct, gc=False):
     bbox: tuple[float, float, float, float]
     area: float | None = None
     iscrowd: bool = False
+    segmentation: msgspec.Raw = msgspec.Raw()
+    attributes: Any = None
+
+    @property
+    def rotation(self) -> Any:
+        """CVAT's, of a rectangle. The box of a polygon or a mask is around the shape as it lies."""
+        if isinstance(self.attributes, dict) and not re.search(rb"\d", memoryview(self.segmentation)):
+            return self.attributes.get("rotation")
+        return None
 
 
 class _Category(msgspec.Struct, gc=False):
@@ -66,7 +76,7 @@ def read_root(root: Path, split: str) -> Dataset:
 
 def read_file(path: Path) -> Dataset:
     try:
-        content = msgspec.json.decode(read_text(path), type=_File, strict=False)
+        content = msgspec.json.decode(read_text(path, "a COCO annotation file"), type=_File, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise OvowError(f"{path} is no COCO annotation file: {error}") from None
     names = {category.id: category.name for category in content.categories}
@@ -121,6 +131,7 @@ def _frame(image: _Image, picture: Path, objects: list[_Annotation], names: dict
         image.file_name.replace("\\", "/") or picture.name,
         [(x, y, x + width, y + height) for x, y, width, height in (row.bbox for row in objects)],
         [names[row.category_id] for row in objects],
+        [row.rotation for row in objects],
         width=image.width,
         height=image.height,
         crowd=[row.iscrowd for row in objects],

@@ -1,5 +1,6 @@
 """What every reader yields."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -45,8 +46,11 @@ class LabelledFrame:
     """LVIS: the only categories of which every object in this frame is labelled. None means all."""
 
     @classmethod
-    def of(cls, name: str, xyxy: ArrayLike, category: ArrayLike, **given: Any) -> "LabelledFrame":
-        boxes = np.asarray(xyxy, float).reshape(-1, 4)
+    def of(
+        cls, name: str, xyxy: ArrayLike, category: ArrayLike, rotation: Sequence[Any] = (), **given: Any
+    ) -> "LabelledFrame":
+        """`rotation` is each box's attribute of that name, with which CVAT stores a turned rectangle."""
+        boxes = np.array(xyxy, float).reshape(-1, 4)
         if not (np.isfinite(boxes).all() and (boxes[:, 2:] >= boxes[:, :2]).all()):
             raise OvowError(f"{name} has a box whose size is negative or not a number")
         count = len(boxes)
@@ -59,6 +63,9 @@ class LabelledFrame:
         }
         given |= {key: np.asarray(given.get(key, row), row.dtype.type) for key, row in defaults.items()}
         given["ignore"] = given["ignore"] | given["crowd"]
+        for row, degrees in enumerate(map(_degrees, rotation)):
+            if degrees:
+                boxes[row] = _around(boxes[row], degrees).clip(0, [given["width"], given["height"]] * 2)
         return cls(name=name, xyxy=boxes, category=np.asarray(category, str), **given)
 
     def read(self) -> np.ndarray:
@@ -82,6 +89,22 @@ class Dataset:
     """How many more frames are listed, whose files were not downloaded."""
     frequency: Mapping[str, str] = field(default_factory=dict)
     """LVIS: whether each category is rare (r), common (c) or frequent (f)."""
+
+
+def _degrees(attribute: Any) -> float:
+    """What is no angle, such as "left", is a labeller's own attribute of the same name."""
+    try:
+        return float(attribute) % 360 if attribute and math.isfinite(float(attribute)) else 0
+    except (TypeError, ValueError, OverflowError):
+        return 0
+
+
+def _around(box: np.ndarray, degrees: float) -> np.ndarray:
+    """The upright box around one that is turned about its centre."""
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    centre, half = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) / 2
+    reach = cos * half + sin * half[::-1]
+    return np.concatenate([centre - reach, centre + reach])
 
 
 def picture_file(path: Path) -> dict[str, Any]:

@@ -4,9 +4,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from ..errors import OvowError, not_one_of
-from ..files import read_text
+from ..files import read_text, refuse_large
 from .labelled import Dataset, LabelledFrame, picture_file
 
+MAX_BYTES = 64 << 20
 _CORNERS = "xmin", "ymin", "xmax", "ymax"
 
 
@@ -21,7 +22,7 @@ def read_root(root: Path, split: str | None, default_split: str) -> Dataset:
     if split == "all":
         stems = sorted(path.stem for path in root.glob("Annotations/*.xml"))
     elif split in lists:
-        lines = [line.split() for line in read_text(lists[split]).splitlines()]
+        lines = [line.split() for line in read_text(lists[split], "a list of images", MAX_BYTES).splitlines()]
         stems = list(dict.fromkeys(words[0] for words in lines if words))
     else:
         # VOC also has a list for each class and split, such as cat_val.
@@ -40,6 +41,7 @@ def _main_last(path: Path) -> tuple[bool, Path]:
 
 
 def _frame(labels: Path, picture: Path) -> LabelledFrame:
+    refuse_large(labels, "a VOC annotation", MAX_BYTES)
     try:
         tree = ElementTree.parse(labels).getroot()
         objects = tree.findall("object")
@@ -52,6 +54,7 @@ def _frame(labels: Path, picture: Path) -> LabelledFrame:
         picture.name,
         [(left - 1, top - 1, right, bottom) for left, top, right, bottom in corners],  # VOC counts from 1
         names,
+        [row.findtext("attributes/attribute[name='rotation']/value") for row in objects],
         width=width,
         height=height,
         ignore=[row.findtext("difficult", "").strip().lower() in ("1", "true") for row in objects],

@@ -127,6 +127,66 @@ def test_voc(tmp_path):
         open_data(tmp_path)
 
 
+ROTATED = [
+    (0, [100, 40, 160, 60]),
+    (90.0, [120, 20, 140, 80]),
+    (180, [100, 40, 160, 60]),
+    ("-90", [120, 20, 140, 80]),
+    (126.8699, [104, 20, 156, 80]),  # the angle of a 3-4-5 triangle
+    ("left", [100, 40, 160, 60]),
+]
+
+
+@pytest.mark.parametrize(("rotation", "box"), ROTATED)
+def test_a_rectangle_that_cvat_rotated_gives_the_box_around_it(tmp_path, content, rotation, box):
+    turned = {"bbox": [100, 40, 60, 20], "segmentation": [], "attributes": {"rotation": rotation}}
+    content["annotations"][0] |= turned
+    write_coco(tmp_path / "coco", content)
+    (tmp_path / "voc/Annotations").mkdir(parents=True)
+    (tmp_path / "voc/Annotations/a.xml").write_text(
+        VOC.partition("<object>")[0] + "<object><name>car</name><bndbox><xmin>101</xmin><ymin>41</ymin>"
+        "<xmax>160</xmax><ymax>60</ymax></bndbox><attributes>"
+        "<attribute><name>track_id</name><value>45</value></attribute>"
+        f"<attribute><name>rotation</name><value>{rotation}</value></attribute>"
+        "</attributes></object></annotation>"
+    )
+    picture(tmp_path / "voc/JPEGImages/a.jpg")
+    for layout in "coco", "voc":
+        np.testing.assert_allclose(open_data(tmp_path / layout).frames[0].xyxy[0], box, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "box"),
+    [
+        ({}, [20, 0, 40, 40]),
+        ({"segmentation": [[0, 0, 60, 0, 60, 20]]}, [0, 0, 60, 20]),
+        ({"attributes": ["rotation"]}, [0, 0, 60, 20]),
+    ],
+)
+def test_only_rectangles_are_rotated_and_they_end_at_the_frame(tmp_path, content, change, box):
+    content["annotations"][0] |= {"bbox": [0, 0, 60, 20], "attributes": {"rotation": 90}} | change
+    np.testing.assert_allclose(open_data(write_coco(tmp_path, content)).frames[0].xyxy, [box, spot(2)])
+
+
+@pytest.mark.parametrize(
+    ("name", "given"), [("a.json", "a.json"), ("Annotations/a.xml", ""), ("ImageSets/Main/val.txt", "")]
+)
+def test_a_huge_label_file_is_refused_unread(tmp_path, name, given):
+    for file, text in ("a.json", "{"), ("Annotations/a.xml", VOC), ("ImageSets/Main/val.txt", "a\n"):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text(text)
+    picture(tmp_path / "JPEGImages/a.jpg")
+    os.truncate(tmp_path / name, 8 << 30)
+    with pytest.raises(OvowError, match=f"{name} is too large"):
+        open_data(tmp_path / given)
+
+
+def test_running_out_of_memory_is_one_line(tmp_path, content, monkeypatch, capsys):
+    monkeypatch.setattr("ovow_perception.data.coco.read_text", lambda *_: bytes(1 << 60))
+    assert main(["evaluate", str(write_coco(tmp_path, content)), "--out", str(tmp_path / "out")]) == 2
+    assert capsys.readouterr().err == "ovow evaluate: out of memory.\n"
+
+
 def test_nuscenes_ignores_hidden_and_tiny_objects(data):
     dataset = open_data(data / "nuscenes", scenes=["scene-0916"])
     (scene,) = open_dataset(data / "nuscenes").select(["scene-0916"])
