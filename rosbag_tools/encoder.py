@@ -10,6 +10,7 @@ from ovow_perception.errors import FrameError
 from . import ground_truth
 from .dataset import Scene
 from .lens import ros_distortion
+from .paths import picture_bytes
 from .records import Frame, Pose
 from .wire import (
     CAMERA_INFO,
@@ -47,7 +48,7 @@ class Encoder:
         return [Record.of(topic, frame.stamp_ns, message) for topic, message in messages]
 
     def _picture(self, header: Any, frame: Frame) -> Any:
-        data = frame.path.read_bytes()
+        data = picture_bytes(frame.path)
         if not (data.startswith(b"\xff\xd8") and b"\xff\xd9" in data[-1024:]):
             raise FrameError("not a whole JPEG file")
         if not self._raw:

@@ -1,22 +1,64 @@
-"""Where bags lie on disk, and where a camera's topics lie in them."""
+"""Bags and pictures on disk, and where a camera's topics lie in a bag."""
 
 import re
 from pathlib import Path
 
-from ovow_perception.errors import OvowError
+from ovow_perception.errors import FrameError, OvowError
+
+MAX_PICTURE_BYTES = 520 << 20
+"""Room for the most pixels that are decoded, in four channels of 16 bits with no compression."""
+METADATA_KEY = "rosbag2_bagfile_information"
+_KIND = re.compile(r"\.(bag|mcap|db3)(\.(zstd?|active|tmp|part|gz|bz2|xz|lz4|zip|7z|tar(\.\w+)?))?$")
+_STORAGE_KINDS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+
+
+def kind_of(path: Path) -> str:
+    """The suffixes that mark a bag's file, even one that is packed or unfinished. Else empty."""
+    return found[0] if (found := _KIND.search(path.name.lower())) else ""
 
 
 def is_bag(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "metadata.yaml").is_file() and any(map(_is_storage, path.iterdir()))
-    return path.suffix.lower() in (".bag", ".mcap", ".db3")
+    if not path.is_dir():
+        return bool(kind_of(path))
+    if not (metadata := path / "metadata.yaml").is_file():
+        return False
+    if storage_files(path):
+        return True
+    with metadata.open("rb") as file:
+        return METADATA_KEY.encode() in file.read(1024)
+
+
+def is_drive(entry: Path) -> bool:
+    """Whether an entry of a folder is a bag, and not the packed copy of one beside it."""
+    rest = re.sub(r"^\.\w+", "", kind_of(entry))
+    return is_bag(entry) and not (rest and entry.with_name(entry.name[: -len(rest)]).exists())
+
+
+def storage_files(folder: Path) -> list[Path]:
+    """A ROS 2 recorder's files, with a_9 before a_10."""
+    found = (file for file in folder.glob("[!.]*") if kind_of(file) in _STORAGE_KINDS and not file.is_dir())
+    return sorted(found, key=lambda file: (len(plain_name(file.name)), file.name))
+
+
+def plain_name(name: str) -> str:
+    return name.removesuffix(".zstd")
+
+
+def wal_of(path: Path) -> Path | None:
+    """The write-ahead log in which a killed recorder left the last rows of this database."""
+    wal = Path(f"{path.resolve()}-wal")
+    # sqlite deletes a log that it finds beside an empty database.
+    return wal if wal.is_file() and wal.stat().st_size and path.stat().st_size else None
 
 
 def find_bags(path: Path) -> list[Path]:
-    """The bag at `path`, or those in that folder, as `ovow convert` leaves them."""
+    """The bag at `path`, or those in that folder. Beside others, one needs no metadata.yaml to count."""
     if is_bag(path):
         return [path]
-    return sorted(child for child in path.glob("[!.]*") if is_bag(child))
+    entries = sorted(path.glob("[!.]*"))
+    if not any(map(is_drive, entries)):
+        return []
+    return [entry for entry in entries if is_drive(entry) or storage_files(entry)]
 
 
 def require_bags(given: str) -> list[Path]:
@@ -26,6 +68,14 @@ def require_bags(given: str) -> list[Path]:
     if bags := find_bags(path):
         return bags
     raise OvowError(f"{path} is no bag (.bag, .mcap, .db3, or a folder with metadata.yaml) and holds none")
+
+
+def picture_bytes(path: Path) -> bytes:
+    if (size := path.stat().st_size) > MAX_PICTURE_BYTES:
+        raise FrameError(
+            f"{size >> 20:,} MiB is more than a picture's limit of {MAX_PICTURE_BYTES >> 20} MiB"
+        )
+    return path.read_bytes()
 
 
 def camera_namespace(topic: str) -> str:
@@ -38,10 +88,6 @@ def info_topic(camera: str) -> str:
 
 
 def refuse_for_sqlite(path: Path) -> None:
-    """rosbags hands sqlite the path as an unescaped URI, which would name another file."""
+    """rosbags' writer hands sqlite the path as an unescaped URI, which would name another file."""
     if special := re.search(r"[?#]|%[0-9a-fA-F]{2}", str(path)):
         raise OvowError(f"the path of a sqlite3 bag cannot hold {special[0]!r}: {path}")
-
-
-def _is_storage(path: Path) -> bool:
-    return path.name.removesuffix(".zstd").endswith((".mcap", ".db3"))

@@ -5,23 +5,25 @@ with Bag(path) as bag:
         frame.rgb(), frame.labels
 """
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rosbags import rosbag1, rosbag2
-from rosbags.interfaces import Connection, ConnectionExtRosbag1, QosDurability
 from rosbags.serde import SerdeError
 
 from ovow_perception.errors import FrameError, OvowError, not_one_of
 from ovow_perception.frames.encodings import compressed_to_rgb, image_to_rgb
 
 from . import ground_truth
-from .paths import camera_namespace, info_topic, refuse_for_sqlite
+from .metadata import Metadata, read_metadata
+from .paths import camera_namespace, info_topic, is_drive, plain_name, storage_files
 from .records import Labels
+from .storage import Channel, Span, Storage, open_storage, unpacked
 from .wire import (
     CAMERA_INFO,
     DETECTIONS,
@@ -30,14 +32,14 @@ from .wire import (
     STORE,
     TRANSFORMS,
     Record,
-    Topic,
     stamp_of,
 )
 
 ROS1_TYPES = {*PICTURES, CAMERA_INFO, TRANSFORMS}
 """What is read from a ROS 1 bag. Their fields are the same in ROS 2."""
-Span = tuple[int | None, int | None]
-"""From one time in nanoseconds, and before another. None leaves an end open."""
+VISUAL_TYPES = re.compile(r"/(Raw|Compressed|RGBD)?(Image|Video|VideoFrame)$|FFMPEGPacket$|theora|[hH]26[45]")
+"""Whatever carries a camera's pictures, whether or not ovow can decode it."""
+DRAWN, EMPTY = "ovow's own drawn output", "no messages"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,75 +64,126 @@ class BagFrame:
 
 
 class Bag:
-    """A ROS 1 file, a ROS 2 folder, or a lone .mcap or .db3 file."""
+    """A ROS 1 file, a ROS 2 folder, or a lone storage file. It gives what the files really hold."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._ros1 = path.suffix.lower() == ".bag" and not path.is_dir()
-        if path.suffix == ".db3" or any(path.glob("*.db3")):
-            refuse_for_sqlite(path)
-        with self._blamed():
-            self._reader = rosbag1.Reader(path) if self._ros1 else rosbag2.Reader(path)
-            self._reader.open()
+        self._metadata = Metadata()
+        self._storages: list[Storage] = []
+        self._lost_files: list[str] = []
+        with ExitStack() as stack:
+            for file in self._files() if path.is_dir() else [path]:
+                with self._noted(file):
+                    self._storages.append(open_storage(file, stack))
+            if not self._storages:
+                raise OvowError(
+                    f"cannot read the bag {path}: {'; '.join(self._lost_files) or 'it has no files'}"
+                )
+            self._stack = stack.pop_all()
+        self.notes = self._metadata.notes
+        """The `custom_data` of metadata.yaml."""
         self.refused: dict[str, str] = {}
-        """Image topics that are left out of `cameras`, each with the reason. Filled when that is read."""
-        self._connections = [
-            (connection, Topic("/" + connection.topic.lstrip("/"), connection.msgtype, _latched(connection)))
-            for connection in self._reader.connections
-            if not self._ros1 or connection.msgtype in ROS1_TYPES
-        ]
-        self.topics = {topic.name: topic for _, topic in self._connections}
+        """The `visual` topics that are left out of `cameras`, each with the reason. Filled with that."""
+        self._channels = [channel for storage in self._storages for channel in storage.channels.values()]
+        named = [*(channel.topic for channel in self._channels), *self._metadata.topics.values()]
+        latched = {topic.name for topic in named if topic.latched}
+        self.topics = {
+            topic.name: topic._replace(latched=topic.name in latched)
+            for topic in (channel.topic for channel in self._channels if _is_read(channel))
+        }
+        self.foreign = {
+            channel.topic.name: f"{channel.topic.type} in {channel.serialization} serialization is not read"
+            for channel in self._channels
+            if not _is_read(channel) and channel.messages
+        }
+        """What is left out of `topics`, because it cannot be had as ROS 2 messages, each with the reason."""
+        self.visual = sorted({topic.name for topic in named if VISUAL_TYPES.search(topic.type)})
+        """The topics with images or video."""
 
     def __enter__(self) -> "Bag":
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._reader.close()
-
-    @property
-    def notes(self) -> dict[str, str]:
-        """The `custom_data` of metadata.yaml."""
-        return {} if isinstance(self._reader, rosbag1.Reader) else self._reader.storage.metadata.custom or {}
+        self._stack.close()
 
     def choose(self, asked: Collection[str]) -> list[str]:
         """The topics that were asked for, with or without the first slash; all of them if none was."""
         names = ["/" + name.lstrip("/") for name in asked]
-        for name in set(names) - self.topics.keys():
-            raise not_one_of(f"topic of {self.path.name}", name, sorted(self.topics))
-        return sorted(set(names) or self.topics)
+        known = {*self.topics, *self.foreign, *self._metadata.topics}
+        for name in set(names) - known:
+            raise not_one_of(f"topic of {self.path.name}", name, sorted(known))
+        return sorted(set(names) or known)
 
     def count(self, topics: Collection[str]) -> int:
-        return sum(connection.msgcount for connection, topic in self._connections if topic.name in topics)
+        return sum(channel.messages for channel in self._channels if channel.topic.name in topics)
 
     def extent(self) -> tuple[int, int, int]:
         """When recording began and ended, and how many messages it took."""
-        return self._reader.start_time, self._reader.end_time, self._reader.message_count
+        start, end = (
+            min(each.start_ns for each in self._storages),
+            max(each.end_ns for each in self._storages),
+        )
+        return start, end, sum(channel.messages for channel in self._channels)
+
+    def lost(self, topics: Collection[str]) -> list[str]:
+        """Why `records` cannot give all that was recorded on these topics. Empty if it can."""
+        return list(self._lost_files) or [
+            f"{name}: only {self.count([name])} of the {declared} messages in metadata.yaml are there"
+            for name, declared in self._metadata.counts.items()
+            if name in topics and self.count([name]) < declared
+        ]
+
+    def unseen(self, topics: Collection[str]) -> dict[str, str]:
+        """Those of `refused` among these topics that are a loss, as depth images and drawings are not."""
+        return {
+            name: reason
+            for name in self.visual
+            if name in topics and name not in self.cameras
+            if (reason := self.refused[name]) not in (DRAWN, EMPTY) and "is a depth image" not in reason
+        }
+
+    def refuse_loss(self, losses: Collection[str]) -> None:
+        if losses:
+            raise OvowError(f"cannot read all of the bag {self.path}: {'; '.join(losses)}")
 
     def records(
         self, topics: Collection[str], at_ns: int | None = None, span: Span = (None, None)
     ) -> Iterator[Record]:
         """These topics' messages in the order of recording, or only those of one time or of a span."""
-        chosen = [(connection, topic) for connection, topic in self._connections if topic.name in topics]
-        if not chosen:
-            return
-        topic_of = {connection.id: topic for connection, topic in chosen}
         span = span if at_ns is None else (at_ns, at_ns + 1)
-        with self._blamed():
-            for connection, time_ns, data in self._reader.messages([each for each, _ in chosen], *span):
-                yield Record(topic_of[connection.id], time_ns, self._cdr(data, connection.msgtype))
+        short: Counter[str] = Counter()
+        for storage in self._storages:
+            chosen = {
+                key: channel
+                for key, channel in storage.channels.items()
+                if channel.topic.name in topics and _is_read(channel)
+            }
+            for channel in chosen.values():
+                short[channel.topic.name] += channel.messages
+            with self._blamed():
+                for key, time_ns, data in storage.read(chosen, span) if chosen else ():
+                    short[chosen[key].topic.name] -= 1
+                    yield self._record(chosen[key], time_ns, data)
+        if span == (None, None):
+            self.refuse_loss(
+                [f"{name}: {count} indexed messages are absent" for name, count in (+short).items()]
+            )
 
     @cached_property
     def cameras(self) -> list[str]:
         """The image topics with at least one readable picture, except ovow's own drawings."""
-        images = sorted(name for name, topic in self.topics.items() if topic.type in PICTURES)
-        self.refused = {name: reason for name in images if (reason := self._refusal(name))}
-        return [name for name in images if name not in self.refused]
+        self.refused = {name: reason for name in self.visual if (reason := self._refusal(name))}
+        return [name for name in self.visual if name not in self.refused]
 
     def frames(self, cameras: Collection[str] | None = None, labelled: bool = False) -> Iterator[BagFrame]:
-        """Every picture of these topics (by default `cameras`). `labelled` gives those with ground truth."""
+        """Every picture of these topics (by default `cameras`). `labelled` gives those with ground truth.
+
+        If some were `lost`, OvowError follows the last one.
+        """
         cameras = self.cameras if cameras is None else cameras
         if not labelled:
             yield from map(frame_of, self.records(cameras))
+            self.refuse_loss(self.lost(cameras))
             return
         truth_of = {camera: f"{camera_namespace(camera)}/ground_truth" for camera in cameras}
         truth = {
@@ -149,29 +202,64 @@ class Bag:
         return [name for name, topic in self.topics.items() if types.get(name) == topic.type]
 
     def boxes(self, topics: Collection[str]) -> Iterator[tuple[str, Any]]:
-        """(topic, Detection2DArray) for those of the topics that have this type."""
+        """(topic, Detection2DArray) for those of the topics that have this type. It ends like `frames`."""
         typed = [name for name, topic in self.topics.items() if name in topics and topic.type == DETECTIONS]
         with self._blamed():
             for record in self.records(typed):
                 yield record.topic.name, record.message()
+        self.refuse_loss(self.lost(topics))
+
+    def _files(self) -> list[Path]:
+        """A file that is not listed may be a copy of one that is, so it is named and not read."""
+        if (listing := self.path / "metadata.yaml").exists():
+            with self._noted(listing):
+                self._metadata = read_metadata(listing)
+        present = {plain_name(file.name): file for file in storage_files(self.path) if is_drive(file)}
+        if not self._metadata.files:
+            return list(present.values())
+        files = []
+        for name in self._metadata.files:
+            twin = present.pop(plain_name(name), self.path / name)
+            files.append(self.path / name if (self.path / name).exists() else twin)
+        self._lost_files += [
+            f"{file.name}: metadata.yaml does not list it, so give it alone" for file in present.values()
+        ]
+        return files
 
     def _refusal(self, topic: str) -> str:
         if "detections_image" in topic.split("/"):
-            return "ovow's own drawn output"
+            return DRAWN
+        if not self.count([topic]):
+            return EMPTY
+        if topic in self.foreign:
+            return self.foreign[topic]
+        if (kind := self.topics[topic].type) not in PICTURES:
+            return f"{kind} is not decoded"
         reason = ""
-        for frame in self.frames([topic]):
+        for frame in map(frame_of, self.records([topic])):
             try:
                 frame.rgb()
                 return ""
             except FrameError as error:
                 reason = reason or str(error)
-        return reason or "no messages"
+        return reason
 
-    def _cdr(self, data: bytes, kind: str) -> bytes | memoryview:
+    def _record(self, channel: Channel, time_ns: int, data: bytes) -> Record:
+        topic = channel.topic._replace(latched=self.topics[channel.topic.name].latched)
+        if channel.serialization == "cdr":
+            return Record(topic, time_ns, unpacked(data))
         try:
-            return STORE.ros1_to_cdr(data, kind) if self._ros1 else data
+            return Record(topic, time_ns, STORE.ros1_to_cdr(data, topic.type))
         except SerdeError:
-            return b""  # fails where it is decoded, like a damaged message of ROS 2
+            return Record(topic, time_ns, b"")  # fails where it is decoded, like a damaged message of ROS 2
+
+    @contextmanager
+    def _noted(self, file: Path) -> Iterator[None]:
+        """One bad file must not hold up a bag's others."""
+        try:
+            yield
+        except Exception as error:
+            self._lost_files.append(_line(error) if file == self.path else f"{file.name}: {_line(error)}")
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -180,7 +268,7 @@ class Bag:
         except OvowError:
             raise
         except Exception as error:  # rosbags lets through whatever sqlite, zstd or struct make of damage
-            raise OvowError(f"cannot read the bag {self.path}: {' '.join(str(error).split())}") from error
+            raise OvowError(f"cannot read the bag {self.path}: {_line(error)}") from error
 
 
 def frame_of(record: Record) -> BagFrame:
@@ -190,9 +278,11 @@ def frame_of(record: Record) -> BagFrame:
         return BagFrame(record.topic.name, record.time_ns, None)
 
 
-def _latched(connection: Connection) -> bool:
-    if connection.topic.endswith("tf_static"):
-        return True
-    if isinstance(connection.ext, ConnectionExtRosbag1):
-        return bool(connection.ext.latching)
-    return any(qos.durability == QosDurability.TRANSIENT_LOCAL for qos in connection.ext.offered_qos_profiles)
+def _is_read(channel: Channel) -> bool:
+    return channel.serialization == "cdr" or (
+        channel.serialization == "ros1" and channel.topic.type in ROS1_TYPES
+    )
+
+
+def _line(error: Exception) -> str:
+    return getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__

@@ -1,6 +1,7 @@
 """Writes a ROS 2 bag that is whole or absent."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from glob import escape
@@ -55,8 +56,11 @@ def write_bag(path: Path, storage: str = "sqlite3", overwrite: bool = False) -> 
         shutil.rmtree(killed.parent)
     with atomic(path) as partial:
         inner = partial / path.name  # the storage file is named after its folder
-        with Writer(inner, version=VERSION, storage_plugin=StoragePlugin[storage.upper()]) as writer:
-            yield BagWriter(writer)
+        try:
+            with Writer(inner, version=VERSION, storage_plugin=StoragePlugin[storage.upper()]) as writer:
+                yield BagWriter(writer)
+        except sqlite3.Error as error:  # a full disk is no OSError here
+            raise OvowError(f"cannot write {path}: {error}") from None
         for file in sorted(inner.iterdir()):
             file.rename(partial / file.name)
         inner.rmdir()

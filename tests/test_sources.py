@@ -1,5 +1,6 @@
 """Finding inputs, and streaming their frames through a network."""
 
+import os
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -41,6 +42,23 @@ def test_a_video_does_not_draw_over_the_frames_that_were_taken_from_it(tmp_path)
 def test_equal_names_are_numbered_around_those_that_are_taken(tmp_path):
     touch(tmp_path, "a-3.jpg", "a.bmp", "a.jpg", "a.png", "A.tif")
     assert pictures(tmp_path) == ["A", "a-3", "a-2", "a-4", "a-5"]
+
+
+@pytest.mark.parametrize("name", ["huge.jpg", "huge.dat"])
+def test_a_huge_file_is_refused_by_its_size(tmp_path, name):
+    touch(tmp_path, name)
+    os.truncate(tmp_path / name, 600 << 20)
+    [[error]] = find_sources([tmp_path / name], [])
+    assert f"{name}: 600 MiB is more than a picture's limit" in str(error)
+
+
+@pytest.mark.parametrize(
+    "name", ["b.bag.active", "b.MCAP.gz", "b.db3.zstd", "b.bag.tar.xz", "b.h264", "b.MTS"]
+)
+def test_a_recording_that_cannot_be_read_is_named_in_its_folder(tmp_path, name):
+    touch(tmp_path, "a.jpg", name, "b.bag.md5", "notes.txt")
+    _, [error] = find_sources([tmp_path], [])
+    assert isinstance(error, FrameError) and name in str(error)
 
 
 def test_batches_span_sources_and_a_broken_frame_keeps_its_place():

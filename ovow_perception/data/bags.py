@@ -1,6 +1,7 @@
 """Bags with ground truth, alone or in a folder as `ovow convert` leaves them."""
 
 import io
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -23,7 +24,7 @@ _READING, _OPEN = threading.Lock(), ExitStack()
 
 
 def read_bags(paths: Sequence[Path]) -> Dataset:
-    """Each bag is a scene."""
+    """Each bag is a scene. One that has lost labelled frames is refused, as its scores would be wrong."""
     frames = [frame for path in paths for frame in _frames(path)]
     categories = sorted({name for frame in frames for name in frame.category.tolist()})
     description = f"bag {paths[0].name}" if len(paths) == 1 else f"{len(paths)} bags"
@@ -43,6 +44,15 @@ def _frames(path: Path) -> Iterator[LabelledFrame]:
     with Bag(path) as bag:
         # A camera that was recorded both raw and compressed counts once.
         topics = {camera_namespace(topic): topic for topic in reversed(bag.cameras)}
+        unseen = bag.unseen(bag.visual)
+        truth = [name.removesuffix("ground_truth") for name in bag.topics if name.endswith("/ground_truth")]
+        blind = tuple(camera for camera in truth if camera[:-1] not in topics)
+        bag.refuse_loss(
+            bag.lost([name for name in bag.visual if name.startswith(blind)])
+            + [f"{name}: {reason}" for name, reason in unseen.items() if name.startswith(blind)]
+        )
+        for name, reason in unseen.items():
+            logging.getLogger(__name__).warning(f"{path}: left out {name}: {reason}")
         if not any(f"{camera}/ground_truth" in bag.topics for camera in topics):
             raise OvowError(f"{path} has no labels: expected a topic ground_truth beside a camera's images")
         for frame in bag.frames(list(topics.values()), labelled=True):

@@ -6,7 +6,8 @@ from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 
-from ovow_bags.reader import Span
+from ovow_bags.paths import wal_of
+from ovow_bags.storage import Span
 
 from ..errors import FrameError
 from ..frames.sources import BagFile, Frame, ImageFile, Source, VideoFile
@@ -72,7 +73,8 @@ def _fingerprint(path: Path) -> str:
     """Of the sizes and a megabyte of each file. A bag's folder and its one storage file are one drive."""
     digest = hashlib.sha256()
     stored = [*path.glob("*.mcap"), *path.glob("*.db3"), *path.glob("*.zstd")]
-    for file in sorted(stored) or [path]:
+    stored = sorted(stored) or [path]
+    for file in [*stored, *filter(None, map(wal_of, stored))]:
         size = file.stat().st_size
         digest.update(str(size).encode())
         with file.open("rb") as stream:

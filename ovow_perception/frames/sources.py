@@ -15,17 +15,23 @@ from typing import TYPE_CHECKING, Any, Protocol
 import cv2
 import numpy as np
 
-from ovow_bags.paths import is_bag
+from ovow_bags.paths import is_bag, is_drive, picture_bytes
 
 from ..errors import FrameError, OvowError
 from .encodings import decode
 
 if TYPE_CHECKING:  # rosbags takes a tenth of a start, so only a bag imports it
-    from ovow_bags.reader import BagFrame, Span
+    from ovow_bags.reader import BagFrame
+    from ovow_bags.storage import Span
     from ovow_bags.wire import Topic
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts"}
+OTHER_RECORDINGS = {
+    *(".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".mts", ".m2ts", ".flv", ".wmv", ".asf", ".3gp", ".ogv"),
+    *(".mxf", ".svo", ".svo2", ".mf4"),
+}
+"""Not read, but a folder of drives must not seem to be done without them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +58,7 @@ class Source(Protocol):
 
 def read_image(path: Path) -> np.ndarray:
     try:
-        return decode(path.read_bytes(), upright=True)
+        return decode(picture_bytes(path), upright=True)
     except (OSError, FrameError) as error:
         raise FrameError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -127,7 +133,7 @@ class VideoFile:
 
 
 class BagFile:
-    """The pictures of a bag's cameras. Building one logs the image topics that it leaves out."""
+    """The pictures of a bag's cameras. Building one logs the image topics that are no cameras."""
 
     def __init__(self, path: Path, picture: Path, topics: Collection[str]) -> None:
         from ovow_bags.reader import Bag
@@ -138,11 +144,16 @@ class BagFile:
             self.cameras = [camera for camera in bag.cameras if camera in chosen]
             self._count = bag.count(self.cameras)
             self._extent = bag.extent()
+            unseen = bag.unseen(chosen)
+            needed = [*(topic for topic in bag.visual if topic in chosen), *bag.geometry(self.cameras)]
+            self.lost = [*bag.lost(needed), *(f"{topic}: {reason}" for topic, reason in unseen.items())]
+            """The parts that were asked for and are not among its frames."""
         for topic, reason in bag.refused.items():
-            if topic in chosen:
+            if topic in chosen and topic not in unseen:
                 logging.getLogger(__name__).warning(f"{path}: left out {topic}: {reason}")
         if not self.cameras:
-            raise OvowError(f"{path} has no pictures on {', '.join(chosen) or 'any topic'}")
+            cause = f" ({'; '.join(self.lost)})" if self.lost else ""
+            raise OvowError(f"{path} has no pictures on {', '.join(chosen) or 'any topic'}{cause}")
 
     def __len__(self) -> int:
         return self._count
@@ -195,7 +206,7 @@ class BagFile:
 
 @dataclass
 class Unreadable:
-    """A bag that must not hold up the other inputs."""
+    """A recording, or a part of one, that must not hold up the other inputs."""
 
     error: FrameError
 
@@ -242,7 +253,7 @@ def find_sources(
             repeats[stem] += 1
             name = f"{stem}-{repeats[stem] + 1}"
         taken.add(name.lower())
-        sources.append(_source(path, Path(name), topics))
+        sources += _sources(path, Path(name), topics)
     if all(isinstance(source, Unreadable) for source in sources):
         raise next(source.error for source in sources if isinstance(source, Unreadable))
     return sources
@@ -255,7 +266,9 @@ def _places(given: Path, skip: Collection[Path]) -> list[tuple[Path, Path]]:
     if is_bag(given) or not given.is_dir():
         return [(given, Path(Path(os.path.normpath(given.absolute())).name))]
     found = _walk(given, [folder.resolve() for folder in skip])
-    paths = [path for path in found if _is_image(path) or _is_video(path) or is_bag(path)]
+    paths = [
+        path for path in found if _is_image(path) or _is_video(path) or _is_other(path) or is_drive(path)
+    ]
     if not paths:
         raise OvowError(f"{given} holds no images or videos, and no bags")
     return [(path, path.relative_to(given)) for path in paths]
@@ -269,10 +282,18 @@ def _is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _source(path: Path, picture: Path, topics: Collection[str]) -> Source:
+def _is_other(path: Path) -> bool:
+    return path.suffix.lower() in OTHER_RECORDINGS
+
+
+def _sources(path: Path, picture: Path, topics: Collection[str]) -> list[Source]:
+    """A bag's losses are sources of their own, so that each is told once, and its frames count as done."""
     if not is_bag(path):
-        return (VideoFile if _is_video(path) else ImageFile)(path, picture)
+        if _is_other(path):
+            return [Unreadable(FrameError(f"{path}: {path.suffix} files are not read: convert it to .mp4"))]
+        return [(VideoFile if _is_video(path) else ImageFile)(path, picture)]
     try:
-        return BagFile(path, picture, topics)
+        bag = BagFile(path, picture, topics)
     except OvowError as error:
-        return Unreadable(FrameError(str(error)))
+        return [Unreadable(FrameError(str(error)))]
+    return [bag, *(Unreadable(FrameError(f"{path}, {part}")) for part in bag.lost)]

@@ -1,7 +1,5 @@
 """Bags in, topics out."""
 
-from pathlib import Path
-
 from rclpy.node import Node
 
 from ovow_bags.paths import require_bags
@@ -10,6 +8,7 @@ from ovow_bags.recipe import names
 from ovow_bags.settings import ReplayOptions
 
 from ..errors import OvowError
+from .interfaces import TYPES
 from .parameters import declare
 from .player import Player
 from .running import run, spinning
@@ -21,25 +20,61 @@ def replay(options: ReplayOptions | None = None) -> None:
     options = options or declare(node, ReplayOptions)
     paths = require_bags(options.bag)
     player = Player(node, options.rate, options.lock_step, options.timeout)
+    losses: dict[str, None] = {}
     with spinning(node):
-        while True:
-            for path in paths:
-                _play(path, player, options, node)
+        while paths:
+            for path in paths.copy():
+                try:
+                    bag = Bag(path)
+                except OvowError as error:  # it must not hold up the others
+                    losses[str(error)] = None
+                    paths.remove(path)
+                    if paths:
+                        node.get_logger().warning(str(error))
+                    continue
+                losses |= dict.fromkeys(_play(bag, player, options, node))
             if not options.loop:
                 break
         player.flush()
+    if losses:
+        raise OvowError(f"not played: {'; '.join(losses)}")
 
 
-def _play(path: Path, player: Player, options: ReplayOptions, node: Node) -> None:
-    with Bag(path) as bag:
-        topics = bag.choose(names(options.topics))
+def _play(bag: Bag, player: Player, options: ReplayOptions, node: Node) -> list[str]:
+    """Gives the parts that were asked for and could not be played."""
+    with bag:
+        path = bag.path
+        chosen = bag.choose(names(options.topics))
+        topics = [name for name in chosen if name in bag.topics]
         waits = options.wait or options.lock_step
         cameras = [camera for camera in bag.cameras if camera in topics] if waits else []
+        left_out = {name: reason for name, reason in bag.foreign.items() if name in chosen}
+        left_out |= bag.unseen(chosen) if waits else {}  # a detector would never answer these
+        left_out |= {
+            name: f"its type {bag.topics[name].type} is not installed"
+            for name in topics
+            if bag.count([name]) and not _installed(bag.topics[name].type)
+        }
+        losses = bag.lost(chosen) + [
+            f"{name}: {reason}" for name, reason in left_out.items() if options.topics or name in bag.visual
+        ]
         if not (cameras if waits else bag.count(topics)):
-            raise OvowError(f"{path} has no {'pictures' if waits else 'messages'} to play")
+            cause = f" ({'; '.join(losses)})" if losses else ""
+            raise OvowError(f"{path} has no {'pictures' if waits else 'messages'} to play{cause}")
+        foreign = [f"{name}: {reason}" for name, reason in bag.foreign.items() if name in chosen]
+        for line in dict.fromkeys(losses + foreign):
+            node.get_logger().warning(f"{path}, {line}")
         player.advertise([bag.topics[name] for name in topics], cameras)
         node.get_logger().info(f"playing {path}: {bag.count(topics)} messages")
         player.play(bag.records(topics))
+    return [f"{path}, {loss}" for loss in losses]
+
+
+def _installed(kind: str) -> bool:
+    try:
+        return bool(TYPES[kind])
+    except (ImportError, AttributeError):
+        return False
 
 
 def main() -> int:

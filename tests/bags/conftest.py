@@ -1,11 +1,13 @@
 import json
 
-import numpy as np
 import pytest
 from PIL import Image
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from skimage import data as photos
 
 from ovow_bags.convert import Conversion
 from ovow_bags.recipe import Recipe
+from ovow_bags.wire import IMAGE, STORE, TYPES, make_header
 
 START = 1_530_000_000_000_000
 LENSES = {
@@ -66,7 +68,7 @@ def nuimages(tmp_path):
         "sample_data": [],
         "ego_pose": [],
     }
-    noise = np.random.default_rng(0)
+    photo = photos.coffee()[::3, ::3]
     for sample, (log, camera) in enumerate([("a", "CAM_FRONT"), ("a", "CAM_BACK"), ("b", "CAM_FRONT")]):
         stamps = [START + (3 * sample + step) * 500_000 for step in range(3)]
         tables["sample"].append(
@@ -80,7 +82,8 @@ def nuimages(tmp_path):
         for step, stamp in enumerate(stamps):
             token, name = f"d{sample}-{step}", f"{'samples' if step == 1 else 'sweeps'}/{camera}/{stamp}.jpg"
             (root / name).parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(noise.integers(0, 255, (90, 160, 3), np.uint8)).save(root / name)
+            shift = 4 * (3 * sample + step)
+            Image.fromarray(photo[20:110, shift : shift + 160]).save(root / name, quality=95)
             motion = {"rotation_rate": [0, 0, 0], "acceleration": [0, 0, 9.81], "speed": 2.0}
             pose = {"translation": [3 * sample + step, 0, 0], "rotation": [1, 0, 0, 0]}
             tables["ego_pose"].append({"token": token, "timestamp": stamp, **pose, **motion})
@@ -121,6 +124,28 @@ def edit_table(nuimages):
 def small_bag(nuimages, tmp_path):
     """log-a with its sweeps: six frames over 2.5 s."""
     return Conversion(nuimages, Recipe(scenes="log-a", sweeps=True)).write(tmp_path / "small")[0]
+
+
+@pytest.fixture
+def record():
+    """Writes a bag with frames on /cam/image, stamped from `first` up, as another tool would."""
+
+    def write(path, storage="sqlite3", compression="none", frames=10, first=0, video=False):
+        writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()])
+        writer.set_compression(CompressionMode[compression.upper()], CompressionFormat.ZSTD)
+        pixels = photos.camera()[::8, ::8].ravel()
+        with writer:
+            camera = writer.add_connection("/cam/image", IMAGE, typestore=STORE)
+            for stamp in range(first, first + frames):
+                image = TYPES[IMAGE](make_header(stamp, "cam"), 64, 64, "mono8", 0, 64, pixels)
+                writer.write(camera, stamp, STORE.serialize_cdr(image, IMAGE))
+            if video:
+                kind = "foxglove_msgs/msg/CompressedVideo"
+                topic = writer.add_connection("/rear/video", kind, msgdef="uint8[] data", rihs01="RIHS01_0")
+                writer.write(topic, first, b"\0\1\0\0\0\0\0\0")
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

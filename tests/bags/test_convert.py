@@ -1,3 +1,5 @@
+import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -166,6 +168,28 @@ def test_a_truncated_picture_is_named_and_left_out(convert, nuimages, out):
     status, said = convert()
     assert status == 1 and picture.name in said and "2 frames converted" in said
     assert labels_in(out / "log-a") == [[]]
+
+
+def limited(limit, size, *arguments):
+    """The status and error output of a command under a resource limit."""
+    code = f"import resource as r, sys; r.setrlimit({limit}, ({size}, {size})); "
+    code += "from ovow_perception.cli.main import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-Bc", code, *map(str, arguments)], capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_a_huge_picture_is_left_out_unread(nuimages, out):
+    os.truncate(picture := min(nuimages.glob("samples/CAM_FRONT/*")), 8 << 30)
+    status, said = limited(resource.RLIMIT_AS, 6 << 30, "convert", "nuimages", nuimages, "--out", out)
+    assert status == 1 and f"{picture.name}: 8,192 MiB is more than" in said and "2 frames converted" in said
+
+
+@pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
+@pytest.mark.parametrize("room", [100, 40_000])
+def test_a_write_that_fails_gives_one_line_and_leaves_nothing(nuimages, out, storage, room):
+    arguments = "convert", "nuimages", nuimages, "--out", out, "--storage", storage, "--raw"
+    status, said = limited(resource.RLIMIT_FSIZE, room, *arguments)
+    assert (status, said.count("\n"), list(out.iterdir())) == (2, 1, []), said
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

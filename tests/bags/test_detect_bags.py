@@ -73,6 +73,13 @@ def test_topics_choose_cameras_and_a_broken_bag_holds_up_no_other(detect, drive,
         assert (status, len(lines), said.count("skipped")) == (1, 1, 1) and "cut.bag" in said
 
 
+def test_video_beside_a_camera_fails_the_run_unless_it_was_not_asked_for(detect, record, tmp_path):
+    path = record(tmp_path / "drive", frames=1, video=True)
+    status, lines, said = detect(path)
+    assert (status, len(lines)) == (1, 1) and "/rear/video: foxglove_msgs/msg/CompressedVideo" in said
+    assert detect(path, "--topics", "/cam/image", "--overwrite")[0] == 0
+
+
 def test_every_sample_bag_runs(detect, data, caplog):
     status, lines, _ = detect(data / "bags", "--no-pictures")
     assert (status, len(lines), caplog.text.count("is a depth image")) == (0, 9, 2)
