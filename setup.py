@@ -31,6 +31,8 @@ setup(
         ("share/ovow/config", [str(file) for file in Path("config").glob("*.*") if file.suffix in SHARED]),
     ],
     install_requires=[
+        "apsw",
+        'backports.zstd; python_version < "3.14"',
         "filelock",
         "flask>=3.1",
         "huggingface_hub",
@@ -42,7 +44,7 @@ setup(
         "openvino>=2026.0",
         "pillow>=10.1",
         "pyyaml",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9",
         "safetensors",
         "simplejpeg>=1.8",
         "threadpoolctl",

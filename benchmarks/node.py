@@ -6,7 +6,6 @@ Usage: python benchmarks/node.py FOLDER_OF_JPEGS
 import argparse
 import os
 import re
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -24,19 +23,14 @@ from ovow_perception.ros.isolation import private_domain
 
 
 def start_ros(with_profile: bool) -> Node:
-    """The profile is for this process alone, and less its UDP transport, which would reach the network."""
-    profile = (Path(__file__).parents[1] / "config" / "fastdds.xml").read_text()
-    with tempfile.NamedTemporaryFile("w", suffix=".xml") as file:
-        print(
-            profile.replace("  <transport_id>udp</transport_id>\n      </user", "</user"),
-            file=file,
-            flush=True,
+    """The profile is for this process alone."""
+    if with_profile:
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(
+            Path(__file__).parents[1] / "config" / "fastdds.xml"
         )
-        if with_profile:
-            os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = file.name
-        rclpy.init(args=[])
-        probe = rclpy.create_node("benchmark")  # the first node reads the profile
-        os.environ.pop("FASTRTPS_DEFAULT_PROFILES_FILE", None)
+    rclpy.init(args=[])
+    probe = rclpy.create_node("benchmark")  # the first node reads the profile
+    os.environ.pop("FASTRTPS_DEFAULT_PROFILES_FILE", None)
     return probe
 
 

@@ -86,7 +86,7 @@ def positions(drive):
                     merging["without a range"] += 1
         if (index + 1) % cameras:
             continue
-        found, places = seen.objects
+        found, places, _ = seen.objects
         listed = []
         for box, position, covariance in zip(found.xyxy, places.position, places.covariance, strict=True):
             if tuple(box) in truth_of:

@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import time
 
+import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
@@ -12,10 +14,26 @@ HALF_WIDTH_M = 1.2
 PATIENCE_S = 2.0
 
 
+def gap_to(detection):
+    """How near the object may be in the way ahead, or infinity if it is clear of it."""
+    centre, size = detection.bbox.center.position, detection.bbox.size
+    covariance = np.reshape(detection.results[0].pose.covariance, (6, 6))[:2, :2]
+    variances, axes = np.linalg.eigh(covariance)
+    (across, along), axis = np.sqrt(variances), axes[:, 1]
+    position, radius = np.array([centre.x, centre.y]), math.hypot(size.x, size.y) / 2
+    # The object may be anywhere on its line of sight within two standard deviations. A camera measures
+    # angles, so a doubtful range shrinks towards the camera but never reaches it.
+    metres, axis = np.linalg.norm(position), axis * math.copysign(1, axis @ position)
+    nearer = 2 * along * metres / (metres + 2 * along)
+    x, y = (position + np.linspace(-nearer, 2 * along, 200)[:, None] * axis).T
+    ahead = x[(x > 0) & (np.abs(y) < HALF_WIDTH_M + radius + 2 * across)]
+    return max(0.0, ahead.min(initial=math.inf) - radius - 2 * across)
+
+
 class Planner(Node):
     def __init__(self):
         super().__init__("planner")
-        self.objects, self.faults = None, ["no word from perception"]
+        self.objects, self.faults, self.heard = None, [], -math.inf
         self.create_subscription(Detection3DArray, "detector_node/detections_3d", self.on_objects, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self.on_diagnostics, 10)
         self.create_timer(0.5, self.plan)
@@ -24,27 +42,29 @@ class Planner(Node):
         self.objects = message
 
     def on_diagnostics(self, message):
-        if cameras := [status for status in message.status if "detector_node: " in status.name]:
-            self.faults = [status.message for status in cameras if status.level == DiagnosticStatus.ERROR]
+        own = f"{self.get_namespace()}/detector_node: ".lstrip("/")
+        if cameras := [status for status in message.status if status.name.startswith(own)]:
+            was_fine, self.heard = not self.faults, time.monotonic()
+            # A camera that is blind, silent, late or missing from the objects is an error.
+            errors = [status for status in cameras if status.level == DiagnosticStatus.ERROR]
+            self.faults = [f"{status.message} ({status.hardware_id})" for status in errors]
+            if self.faults and was_fine:
+                self.plan()
 
     def plan(self):
         # Silence is never a free road.
+        faults = self.faults if time.monotonic() - self.heard < PATIENCE_S else ["no word from perception"]
         stamp = self.objects.header.stamp if self.objects else None
         age = (
             self.get_clock().now().nanoseconds / 1e9 - stamp.sec - stamp.nanosec / 1e9 if stamp else math.inf
         )
-        if self.faults or age > PATIENCE_S:
-            self.get_logger().warning(f"stop: {'; '.join(self.faults) or 'no recent objects'}")
+        if faults or age > PATIENCE_S:
+            self.get_logger().warning(f"stop: {'; '.join(faults) or 'no recent objects'}")
             return
-        in_the_way = []
+        gaps = [(math.inf, "nothing")]
         for detection in self.objects.detections:  # an unknown object is an obstacle like any other
-            verdict, centre, size = detection.results[0], detection.bbox.center.position, detection.bbox.size
-            sigma_x, sigma_y = (math.sqrt(verdict.pose.covariance[index]) for index in (0, 7))
-            radius = math.hypot(size.x, size.y) / 2
-            if centre.x > 0 and abs(centre.y) < HALF_WIDTH_M + radius + 2 * sigma_y:
-                gap = max(0.0, centre.x - radius - 2 * sigma_x)
-                in_the_way.append((gap, f"{verdict.hypothesis.class_id} {detection.id}"))
-        gap, what = min(in_the_way, default=(math.inf, "nothing"))
+            gaps.append((gap_to(detection), f"{detection.results[0].hypothesis.class_id} {detection.id}"))
+        gap, what = min(gaps, key=lambda pair: pair[0])
         self.get_logger().info(f"free for {gap:.1f} m, then {what}")
 
 

@@ -60,7 +60,8 @@ class CandidateCache:
                 raise error from None
             arrays = load(self._path(frame).read_bytes())
         widened = {name: _WIDENED.take(arrays[name].view(np.uint16), mode="wrap") for name in _HALF}
-        return Candidates(**arrays | widened)
+        blind = arrays.pop("blind").tobytes().decode()
+        return Candidates(**arrays | widened, blind=blind)
 
     def _computed(self, frames: Sequence[LabelledFrame]) -> Iterator[tuple[LabelledFrame, FrameError | None]]:
         for frame, content in zip(frames, spread(_files, [self.detector], frames), strict=True):
@@ -99,4 +100,5 @@ def _read(frame: LabelledFrame) -> np.ndarray | FrameError:
 
 def _packed(found: Candidates) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
+    arrays["blind"] = np.frombuffer(found.blind.encode(), np.uint8)
     return save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF})

@@ -1,6 +1,7 @@
 """What a backbone sees in one frame, before any class is named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Candidates:
     """(N, 4) each location's own cell in the frame's pixels, if the backbone keeps only some locations."""
     patches: np.ndarray | None = None
     """(N,) how many of the frame's patches each stands for, if the backbone merges them."""
+    blind: str = ""
+    """Why nothing can be seen in the frame, so that the boxes mean nothing."""
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Over the frame's area, of an array with a row for each candidate."""
@@ -42,7 +45,7 @@ class Candidates:
         return len(self.xyxy)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Candidates":
-        return Candidates(**{name: array[rows] for name, array in self.arrays().items()})
+        return replace(self, **{name: array[rows] for name, array in self.arrays().items()})
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: array for name, array in vars(self).items() if array is not None}
+    def arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if hasattr(array, "shape")}

@@ -1,6 +1,6 @@
 """What the detector reports for one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,17 @@ class Detections:
     """(N,) ids that last from frame to frame of one camera."""
     position: np.ndarray | None = None
     """(N, 3) centres in the vehicle's frame, in metres. NaN for an object that has no range."""
+    blind: str = ""
+    """Why nothing can be seen in the frame. It then has no objects, and that says nothing about the road."""
+
+    @classmethod
+    def none(cls, blind: str = "") -> "Detections":
+        return cls(np.empty((0, 4)), np.empty(0), np.empty(0), np.empty(0, str), blind=blind)
 
     def __post_init__(self) -> None:
         for name, column in vars(self).items():
             shape = (len(self), *{"xyxy": [4], "position": [3]}.get(name, []))
-            if column is not None and column.shape != shape:
+            if isinstance(column, np.ndarray) and column.shape != shape:
                 raise ValueError(f"detections need shapes that agree: {name} is {column.shape}, not {shape}")
 
     @property
@@ -44,7 +50,11 @@ class Detections:
         return len(self.score)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Detections":
-        return Detections(**{name: column[rows] for name, column in vars(self).items() if column is not None})
+        return replace(self, **{name: a[rows] for name, a in vars(self).items() if isinstance(a, np.ndarray)})
+
+    def fields(self) -> dict[str, Any]:
+        """Its part of a frame's line in `detections.jsonl`. An empty list would read as a clear road."""
+        return {"blind": self.blind, "detections": None} if self.blind else {"detections": self.records()}
 
     def records(self) -> list[dict[str, Any]]:
         """The objects as they stand in `detections.jsonl`."""

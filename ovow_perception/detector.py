@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from copy import copy
+from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 from typing import Any, overload
@@ -16,6 +17,7 @@ from .candidates import Candidates
 from .detections import Detections
 from .errors import FrameError, OvowError
 from .files import cache_key
+from .frames.blindness import blindness
 from .openworld import head
 from .openworld.class_list import ClassList
 from .openworld.class_set import ClassSet, extended
@@ -24,6 +26,8 @@ from .options import Options
 from .runtimes import open_runtime, path_of
 
 log = logging.getLogger(__name__)
+REVISION = 1
+"""Raised whenever the same network gives other candidates, which retires the cached ones."""
 
 
 class Detector:
@@ -57,11 +61,11 @@ class Detector:
     def candidates_key(self) -> str:
         """Two detectors with the same key find the same candidates."""
         backbone = self.backbone
-        key = cache_key(backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
+        key = cache_key(REVISION, backbone.identity, backbone.revision, self.runtime.key, *backbone.prompts)
         if self.restore != "never":
-            from .restoration import REVISION
+            from . import restoration
 
-            key = f"{key}-restored{REVISION}"
+            key = f"{key}-restored{restoration.REVISION}"
         return key if self.detail == "standard" else f"{key}-{self.detail}"
 
     def using(self, classes: ClassSet) -> "Detector":
@@ -100,16 +104,19 @@ class Detector:
     def begin(self, images: Sequence[Array]) -> Iterator[Callable[[float], Detections]]:
         """Runs the network. For each frame it gives the rest of the work, as a function of `min_score`."""
         if self.on_device and self.detail == "standard":
-            for batch in self._batches(images):
-                yield from self.on_device.begin(self.backbone, self.classes, batch)
+            for batch, causes in self._batches(images):
+                begun = self.on_device.begin(self.backbone, self.classes, batch)
+                for finish, blind in zip(begun, causes, strict=True):
+                    yield partial(_nothing, blind) if blind else finish
         else:
             yield from (partial(self.head, candidates) for candidates in self.candidates(images))
 
     def candidates(self, images: Sequence[Array]) -> Iterator[Candidates]:
         """The backbone's half of a call, which depends on no more of the classes than `backbone.prompts`."""
-        for batch in self._batches(images):
+        for batch, causes in self._batches(images):
             found = self._look(batch)
-            yield from self._look_closer(batch, found) if self.detail == "far" else found
+            found = self._look_closer(batch, found) if self.detail == "far" else found
+            yield from (replace(each, blind=blind) for each, blind in zip(found, causes, strict=True))
 
     def decoder(self) -> Callable[[bytes], Array]:
         """Turns an image file's bytes into a frame, which for an ordinary JPEG is decoded on the GPU."""
@@ -117,12 +124,13 @@ class Detector:
             raise OvowError(f"decoding JPEG on the GPU needs a GPU, and this is {self.runtime.description}")
         return self.on_device.decoder()
 
-    def _batches(self, images: Sequence[Array]) -> Iterator[list[Array]]:
+    def _batches(self, images: Sequence[Array]) -> Iterator[tuple[list[Array], list[str]]]:
+        """Frames of one size, and the blindness of each before any restoration."""
         for _, run in groupby(map(_checked, images), lambda frame: tuple(frame.shape)):
             frames, size = list(run), self.runtime.batch_size
             for start in range(0, len(frames), size):
                 batch = frames[start : start + size]
-                yield _restored(batch) if self.restore == "auto" else batch
+                yield _restored(batch) if self.restore == "auto" else batch, list(map(blindness, batch))
 
     def _look(self, frames: Sequence[Array]) -> list[Candidates]:
         """One batch of frames of one size."""
@@ -153,6 +161,10 @@ class Detector:
         """The head's detections, and the candidate that each one is."""
         with one_thread():
             return head.locate(candidates, self.classes, min_score)
+
+
+def _nothing(blind: str, _min_score: float) -> Detections:
+    return Detections.none(blind)
 
 
 def one_thread() -> Any:

@@ -56,11 +56,13 @@ class BagFrame:
     def stamp_ns(self) -> int:
         return stamp_of(self.message) if self.message else self.time_ns
 
-    def rgb(self) -> Any:
-        """(H, W, 3) pixels, or FrameError."""
+    def rgb(self, levels: Any = None) -> Any:
+        """(H, W, 3) pixels, or FrameError. `levels` are those of a 16-bit camera's earlier frames."""
         if self.message is None:
             raise FrameError("the message is truncated or damaged")
-        return (image_to_rgb if self.message.__msgtype__ == IMAGE else compressed_to_rgb)(self.message)
+        return (image_to_rgb if self.message.__msgtype__ == IMAGE else compressed_to_rgb)(
+            self.message, levels
+        )
 
 
 class Bag:

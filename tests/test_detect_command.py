@@ -51,6 +51,17 @@ def test_a_folder_with_a_broken_file(detector, tmp_path, capsys):
     assert (out / "pictures/a.jpg").exists()
 
 
+def test_a_blind_frame_is_marked_and_has_no_list(tmp_path, capsys):
+    Image.new("RGB", (320, 180), "white").save(tmp_path / "glare.png")
+    assert detect(tmp_path / "glare.png", "--out", tmp_path / "out") == 0
+    [line] = lines(tmp_path / "out")
+    assert (
+        line["detections"] is None
+        and "white" in line["blind"]
+        and "1 frames are blind" in capsys.readouterr().err
+    )
+
+
 def test_a_video_whole_and_cut_short(tmp_path, capsys):
     clip = tmp_path / "clip.avi"
     writer = cv2.VideoWriter(str(clip), cv2.VideoWriter.fourcc(*"MJPG"), 10, (512, 128))

@@ -53,14 +53,14 @@ def run(args: argparse.Namespace) -> int:
     masks = read_masks(options.masks, sorted({camera for source in sources for camera in cameras_of(source)}))
     detector = Detector(**detector_options(args))
     print(detector.describe(), file=sys.stderr)
-    done = skipped = known = unknown = 0
+    done = skipped = blind = known = unknown = 0
     with (
         results,
         tqdm(total=sum(map(len, sources)), unit="frame", disable=None) as bar,
         closing(through(detector.begin, sources, detector.runtime.batch_size)) as stream,
     ):
         for source, items in groupby(stream, lambda item: item[0]):
-            rig, told = Recording(source, options, masks), {""}
+            rig, told, placed = Recording(source, options, masks), {""}, set[str]()
             with results.bag(source, args.bag) as bag:
                 for _, begun in items:
                     bar.update()
@@ -79,10 +79,15 @@ def run(args: argparse.Namespace) -> int:
                     results.add(frame, found := seen.found)
                     if bag:
                         bag.add(frame, seen, options.base_frame)
-                    done += 1
+                    placed.update(seen.objects.cameras if seen.objects else ())
+                    done, blind = done + 1, blind + bool(found.blind)
                     known += (~found.is_unknown).sum()
                     unknown += found.is_unknown.sum()
+            if placed and (missing := ", ".join(sorted({*cameras_of(source)} - placed))):
+                tqdm.write(f"{frame.source}: the 3D objects lack all that {missing} saw", sys.stderr)
     print(f"{done} frames, {known} known and {unknown} unknown objects: {results.lines}")
+    if blind:
+        print(f"{blind} frames are blind: nothing can be seen in them", file=sys.stderr)
     if skipped:
         print(f"{skipped} could not be read", file=sys.stderr)
     return 1 if skipped else 0

@@ -63,6 +63,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"{group.objects:7}  {', '.join(word.name for word in group.suggestions)}")
     if counts["groups"]:
         print(f"Name them with: ovow review {shlex.quote(str(args.out))}")
+    if taken.blind:
+        print(f"{taken.blind} frames are blind: nothing can be seen in them", file=sys.stderr)
     if taken.unreadable:
         print(f"{taken.unreadable} could not be read", file=sys.stderr)
     return 1 if taken.unreadable else 0

@@ -29,6 +29,7 @@ class Taken(NamedTuple):
     frames: int
     objects: int
     unreadable: int
+    blind: int
 
 
 def open_for(path: Path, ray: str | None = None, **options: Any) -> tuple[Folder, Detector]:
@@ -101,15 +102,16 @@ def _harvests(looking: Looking, detectors: Sequence[Detector], pieces: Iterable[
 
 def take_in(folder: Folder, harvests: Iterable[Harvest]) -> Taken:
     """Store each harvest as it comes, and then group what is new."""
-    frames = objects = unreadable = 0
+    frames = objects = unreadable = blind = 0
     for each in harvests:
         for problem in each.problems:
             tqdm.write(f"skipped {problem}", sys.stderr)
         with folder.writing() as db:
             objects += _store(db, each)
         frames, unreadable = frames + each.frames, unreadable + len(each.problems)
+        blind += each.blind
     regroup(folder)
-    return Taken(frames, objects, unreadable)
+    return Taken(frames, objects, unreadable, blind)
 
 
 def _store(db: sqlite3.Connection, harvest: Harvest) -> int:

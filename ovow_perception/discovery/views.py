@@ -18,7 +18,6 @@ from ..frames.sources import Frame, ImageFile
 from ..scene.masks import Mask
 from ..scene.recording import Recording
 from ..scene.settings import SceneOptions
-from ..scene.tracking import LOST_S
 from .folder import packed
 from .pieces import Mark, Piece
 
@@ -31,7 +30,7 @@ HALF_NEAR_M, HALF_NEAR_SIZE = 15, 0.05
 """Nearness is a half at this range or, without calibration, at this share of the frame's side."""
 THUMBNAIL, MARGIN = 128, 0.1
 TRACKED_SCORE, LONE_SCORE = 0.15, 0.4
-"""For the method best. A tracker reports a faint box only if it comes again; a lone frame cannot tell."""
+"""For the method best: the least score of an object that is seen again, and of one that is seen once."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,8 @@ class Harvest(NamedTuple):
     problems: list[str]
     pictures: dict[int, Picture]
     objects: list[list[View]]
+    blind: int = 0
+    """How many of the frames showed nothing."""
 
 
 def harvest(detector: Detector, piece: Piece, looking: Looking) -> Harvest:
@@ -83,15 +84,13 @@ def harvest(detector: Detector, piece: Piece, looking: Looking) -> Harvest:
         _min_scores(detector, looking),
     )
     untracked = looking.scene.no_tracks or isinstance(piece.source, ImageFile)
-    pictures, count = {}, 0
-    stamps: dict[str, int] = {}
+    pictures, count, blind = {}, 0, 0
     problems: list[str] = []
     tracks: dict[object, list[View | None]] = defaultdict(list)
     for frame, candidates in _seen(detector, piece.frames(round(1e9 / looking.rate)), problems):
-        camera, stamp_ns = frame.extra.get("topic", ""), frame.extra.get("stamp_ns", 0)
-        follows, stamps[camera] = 0 < stamp_ns - stamps.get(camera, stamp_ns) < LOST_S * 1e9, stamp_ns
+        camera, blind = frame.extra.get("topic", ""), blind + bool(candidates.blind)
         boxes, rows = detector.locate(candidates, rig.lowest_score(lone if untracked else tracked))
-        seen = rig.see(frame, boxes, tracked if follows else lone)
+        seen = rig.see(frame, boxes, tracked)
         found, embeddings = seen.found, candidates.embeddings[rows[seen.rows]]
         unknown = found.is_unknown & boxes.is_unknown[seen.rows]
         for row in range(len(found)):
@@ -109,12 +108,16 @@ def harvest(detector: Detector, piece: Piece, looking: Looking) -> Harvest:
     kept: dict[int, Picture] = {}
     # A known object is now and then taken for an unknown one.
     unknowns = ([v for v in views if v] for views in tracks.values() if 2 * views.count(None) <= len(views))
-    objects = [_best(views, pictures, kept) for views in sorted(unknowns, key=len)]
-    return Harvest(piece.marks, count, problems, dict(sorted(kept.items())), objects)
+    objects = [
+        _best(views, pictures, kept)
+        for views in sorted(unknowns, key=len)
+        if views[1:] or views[0].score >= round(lone, 4)
+    ]
+    return Harvest(piece.marks, count, problems, dict(sorted(kept.items())), objects, blind)
 
 
 def _min_scores(detector: Detector, looking: Looking) -> tuple[float, float]:
-    """For a frame that the tracker can compare with the one before, and for any other."""
+    """For an object that is seen again, and for one that is seen once."""
     if looking.min_score is None and detector.classes.method == "best":
         return TRACKED_SCORE, LONE_SCORE
     min_score = detector.min_score if looking.min_score is None else looking.min_score

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from ..data import Dataset, match_categories
+from ..data import Dataset, LabelledFrame, match_categories
 from ..detections import UNKNOWN, Detections
+from ..errors import FrameError
+from ..frames.blindness import blindness
 from .matching import Matches
 from .summary import summarise
-
-_NOTHING = Detections(np.empty((0, 4)), np.empty(0), np.empty(0), np.empty(0, str))
 
 
 def assess(
@@ -22,9 +20,16 @@ def assess(
     detector: str,
     skip_missing: bool = False,
 ) -> tuple[Matches, dict[str, Any]]:
-    """A frame whose result is None counts as one in which nothing was found, unless it is skipped."""
-    paired = list(zip(dataset.frames, results, strict=True))
-    scored = [(frame, found or _NOTHING) for frame, found in paired if found is not None or not skip_missing]
+    """A frame whose result is None counts as one in which nothing was found, unless it is skipped.
+
+    A blind frame is never skipped, although a node publishes no result for it.
+    """
+    paired = [
+        (frame, _if_blind(frame) if found is None else found)
+        for frame, found in zip(dataset.frames, results, strict=True)
+    ]
+    nothing = Detections.none()
+    scored = [(frame, found or nothing) for frame, found in paired if found is not None or not skip_missing]
     matches = Matches([frame for frame, _ in scored], [found for _, found in scored], known)
     names = match_categories(dataset.categories, known)
     return matches, {
@@ -36,5 +41,13 @@ def assess(
         "mapping": {category: names.get(category, UNKNOWN) for category in dataset.categories},
         "absent_frames": dataset.absent,
         "frames_without_result": [frame.name for frame, found in paired if found is None],
+        "blind_frames": [frame.name for frame, found in paired if found is not None and found.blind],
         "skip_missing": skip_missing,
     }
+
+
+def _if_blind(frame: LabelledFrame) -> Detections | None:
+    try:
+        return Detections.none(blind) if (blind := blindness(frame.read())) else None
+    except FrameError:
+        return None

@@ -34,7 +34,8 @@ class _Line(msgspec.Struct, gc=False):
     source: str
     width: int
     height: int
-    detections: list[_Object]
+    detections: list[_Object] | None
+    blind: str = ""
     topic: str | None = None
     stamp_ns: int | None = None
 
@@ -82,7 +83,7 @@ def write_recorded(path: Path, frames: Sequence[LabelledFrame], results: Sequenc
         for frame, found in zip(frames, results, strict=True):
             if found is not None:
                 line = {"source": frame.name, "width": frame.width, "height": frame.height}
-                print(json.dumps(line | {"detections": found.records()}), file=file)
+                print(json.dumps(line | found.fields()), file=file)
 
 
 def _moment(camera: str, stamp_ns: int) -> str:
@@ -101,19 +102,20 @@ def _rows_of(key: str, rows: dict[str, list[int]], frames: Sequence[LabelledFram
 
 
 def _from_lines(path: Path) -> Iterator[_Result]:
-    for number, text in enumerate(read_text(path).split("\n"), 1):
+    for number, text in enumerate(read_text(path, "a file of detections").split("\n"), 1):
         if not text.strip():
             continue
         try:
             line = msgspec.json.decode(text, type=_Line, strict=False)
         except (msgspec.DecodeError, RecursionError) as error:
             raise OvowError(f"{path}, line {number}, is not a frame's detections: {error}") from None
-        objects = line.detections
+        objects = line.detections or []
         found = Detections(
             np.array([row.box for row in objects]).reshape(-1, 4),
             np.array([row.score for row in objects]),
             np.array([row.ood for row in objects]),
             np.array([row.nearest for row in objects], str),
+            blind=line.blind,
         )
         if found.label.tolist() != [row.label for row in objects]:
             raise OvowError(

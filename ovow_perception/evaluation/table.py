@@ -64,6 +64,8 @@ def remarks(metrics: Mapping[str, Any]) -> list[str]:
     if missing := metrics["frames_without_result"]:
         fate = "are left out" if metrics["skip_missing"] else "count as frames in which nothing was found"
         lines.append(f"{len(missing)} labelled frames have no result and {fate}: {_listed(missing, 3)}.")
+    if blind := metrics["blind_frames"]:
+        lines.append(f"{len(blind)} frames are blind, so their objects count as missed: {_listed(blind, 3)}.")
     known = [old if old == new else f"{old} = {new}" for old, new in mapping.items() if new != "unknown"]
     groups = {
         "Known categories": sorted(known, key=lambda text: " = " not in text),

@@ -25,6 +25,11 @@ def draw(image: np.ndarray, detections: Detections) -> np.ndarray:
         x, y = max(0, min(left, width - text_width)), max(top, text_height + below)
         cv2.rectangle(canvas, (x, y - text_height - below), (x + text_width, y), colour, cv2.FILLED)
         cv2.putText(canvas, text, (x, y - below), *font, (0, 0, 0), 1, cv2.LINE_AA)
+    if detections.blind:
+        text, corner = f"blind: {detections.blind}", (width // 20, height // 2)
+        cv2.putText(
+            canvas, text, corner, cv2.FONT_HERSHEY_SIMPLEX, width / 1100, UNKNOWN_COLOUR, line, cv2.LINE_AA
+        )
     return canvas
 
 

@@ -15,6 +15,7 @@ import simplejpeg
 from PIL import Image, ImageOps
 
 from ..errors import FrameError
+from .levels import Levels
 
 MAX_PIXELS = 2**26
 """Larger frames are refused before any memory is set aside for them."""
@@ -55,12 +56,16 @@ _LAYOUTS = {
 }
 _DEPTH = ("16uc1", "16sc1", "32sc1", "32fc1", "64fc1")
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
+_JPEG = b"\xff\xd8"
 # libjpeg's words for lost pixels. Its other warnings, such as a webcam's stray bytes, are harmless.
 _LOST_PIXELS = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)
 
 
-def image_to_rgb(msg: Any) -> np.ndarray:
-    """The pixels of a sensor_msgs/Image. An unpadded rgb8 frame shares the message's memory."""
+def image_to_rgb(msg: Any, levels: Levels | None = None) -> np.ndarray:
+    """The pixels of a sensor_msgs/Image. An unpadded rgb8 frame shares the message's memory.
+
+    `levels` keeps a 16-bit camera's brightness steady from frame to frame.
+    """
     encoding, width, height = msg.encoding.strip().lower(), int(msg.width), int(msg.height)
     layout = _layout(encoding)
     _check_size(width, height)
@@ -85,21 +90,24 @@ def image_to_rgb(msg: Any) -> np.ndarray:
     pixels = np.ascontiguousarray(pixels, sample.newbyteorder("="))
     if layout.conversion is not None:
         pixels = cv2.cvtColor(pixels, layout.conversion)
-    return _eight_bits(pixels)
+    return (levels or Levels()).eight_bits(pixels)
 
 
-def compressed_to_rgb(msg: Any, decoder: Callable[[bytes], Any] | None = None) -> np.ndarray:
+def compressed_to_rgb(
+    msg: Any, levels: Levels | None = None, decoder: Callable[..., Any] | None = None
+) -> np.ndarray:
     """The pixels of a sensor_msgs/CompressedImage. Its bytes tell the codec, whatever `format` says."""
     original = msg.format.partition(";")[0].strip().lower()
     if original in _DEPTH or "compresseddepth" in msg.format.lower():
         raise FrameError(f"format {msg.format!r} is a depth image, not a picture")
     bayer = _BAYER.get(original.rstrip("0123456789"))
     if bayer is not None and "compressed bgr" not in msg.format:  # image_transport left the mosaic as it was
-        return cv2.cvtColor(cv2.extractChannel(decode(msg.data), 0), bayer)
-    return (decoder or decode)(bytes(msg.data))
+        return cv2.cvtColor(cv2.extractChannel(decode(msg.data, levels=levels), 0), bayer)
+    data = bytes(msg.data)
+    return decoder(data) if decoder and data.startswith(_JPEG) else decode(data, levels=levels)
 
 
-def decode(data: Any, *, upright: bool = False) -> np.ndarray:
+def decode(data: Any, *, upright: bool = False, levels: Levels | None = None) -> np.ndarray:
     """The pixels in a buffer of JPEG, PNG or the like.
 
     `upright` applies the EXIF orientation, as a photograph needs. A camera's frames must stay as they are,
@@ -114,7 +122,9 @@ def decode(data: Any, *, upright: bool = False) -> np.ndarray:
                 rgb = _decode_jpeg(data)
                 if rgb is not None and not turned and image.mode != "CMYK":
                     return rgb
-            return _pixels(ImageOps.exif_transpose(image) if turned else image)
+            deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
+            pixels = _pixels(ImageOps.exif_transpose(image) if turned else image)
+            return (levels or Levels()).eight_bits(_deep_colour(data, upright) if deep_colour else pixels)
     except FrameError:
         raise
     except Image.DecompressionBombError:
@@ -140,8 +150,16 @@ def _pixels(image: Image.Image) -> np.ndarray:
         raise FrameError("floating-point pixels are a depth image, not a picture")
     if image.mode.startswith("I"):
         grey = np.asarray(image).clip(0, 65535).astype(np.uint16)
-        return cv2.cvtColor(_eight_bits(grey), cv2.COLOR_GRAY2RGB)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _deep_colour(data: bytes, upright: bool) -> np.ndarray:
+    """Pillow keeps only the high byte of 16-bit colour, which is nearly black for a 12-bit camera."""
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    if (bgr := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise FrameError("OpenCV cannot decode its 16-bit colours")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
 def _layout(encoding: str) -> _Layout:
@@ -161,12 +179,3 @@ def _check_size(width: int, height: int) -> None:
         raise FrameError(f"zero size: {width}x{height}")
     if width * height > MAX_PIXELS:
         raise FrameError(f"{width}x{height} is more than the limit of {MAX_PIXELS:,} pixels")
-
-
-def _eight_bits(pixels: np.ndarray) -> np.ndarray:
-    """Many cameras fill only the low 10, 12 or 14 of 16 bits, and would look black at full scale."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    used = int(pixels.max()).bit_length()
-    bits = max(10, used + used % 2)
-    return cv2.convertScaleAbs(pixels, alpha=255 / (2**bits - 1))

@@ -28,6 +28,8 @@ class ResultBag:
 
     def add(self, frame: Frame, seen: Observation, base_frame: str) -> None:
         assert frame.recorded
+        if seen.found.blind:
+            return
         header, time_ns = frame.recorded.message.header, frame.recorded.time_ns
         message = to_message(TYPES, header, seen.found)
         self._writer.write(Record.of(self._topics[frame.recorded.topic], time_ns, message))

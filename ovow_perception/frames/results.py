@@ -43,7 +43,7 @@ class ResultFolder:
     def add(self, frame: Frame, detections: Detections) -> None:
         height, width = frame.image.shape[:2]
         line = {"source": frame.source, "width": width, "height": height, **frame.extra}
-        print(json.dumps({**line, "detections": detections.records()}), file=self._file)
+        print(json.dumps(line | detections.fields()), file=self._file)
         if self._draws:
             with atomic(self.pictures / f"{frame.picture}.jpg") as path:
                 path.write_bytes(to_jpeg(draw(frame.image, detections)))

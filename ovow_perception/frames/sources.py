@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,7 @@ from ovow_bags.paths import is_bag, is_drive, picture_bytes
 
 from ..errors import FrameError, OvowError
 from .encodings import decode
+from .levels import Levels
 
 if TYPE_CHECKING:  # rosbags takes a tenth of a start, so only a bag imports it
     from ovow_bags.reader import BagFrame
@@ -175,6 +176,7 @@ class BagFile:
                 lasting = [name for name in geometry if span[0] is not None and bag.topics[name].latched]
                 context: deque[tuple[Topic, Any]] = deque(maxlen=10_000)
                 latched: list[tuple[Topic, Any]] = []
+                levels: dict[str, Levels] = defaultdict(Levels)
                 for record in itertools.chain(
                     bag.records(lasting, span=(None, span[0])),
                     bag.records([*self.cameras, *geometry], span=span),
@@ -188,18 +190,22 @@ class BagFile:
                                 (record.topic, read.message)
                             )
                         continue
-                    yield (frame := self._frame(next(numbers), read, [*latched, *context]))
+                    yield (
+                        frame := self._frame(next(numbers), read, [*latched, *context], levels[read.topic])
+                    )
                     if isinstance(frame, Frame):
                         latched.clear()
                         context.clear()
         except OvowError as error:
             yield FrameError(f"the rest of a bag: {error}")
 
-    def _frame(self, number: int, frame: BagFrame, context: list[tuple[Topic, Any]]) -> Frame | FrameError:
+    def _frame(
+        self, number: int, frame: BagFrame, context: list[tuple[Topic, Any]], levels: Levels
+    ) -> Frame | FrameError:
         picture = self.picture / re.sub(r"\W", "_", frame.topic[1:]) / f"{number:06d}"
         extra = {"topic": frame.topic, "stamp_ns": frame.stamp_ns}
         try:
-            return Frame(frame.rgb(), str(self.path), picture, extra, frame, context)
+            return Frame(frame.rgb(levels), str(self.path), picture, extra, frame, context)
         except FrameError as error:
             return FrameError(f"{self.path}, {frame.topic} at {frame.stamp_ns}: {error}")
 

@@ -32,6 +32,8 @@ def detect(candidates: Candidates, classes: ClassSet, min_score: float) -> Detec
 
 def locate(candidates: Candidates, classes: ClassSet, min_score: float) -> tuple[Detections, np.ndarray]:
     """The detections, and the candidate that each one is."""
+    if candidates.blind:
+        return Detections.none(candidates.blind), np.empty(0, int)
 
     def doubt_of(rows: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         return doubt(candidates[rows], classes, nearest)

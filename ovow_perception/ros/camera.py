@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,7 @@ from ..detections import Detections
 from ..errors import FrameError, OvowError
 from ..frames.draw import draw, to_jpeg
 from ..frames.encodings import compressed_to_rgb, image_to_rgb
+from ..frames.levels import Levels
 from ..messages import to_message
 from ..scene.rig import Observation
 from ..scene.settings import as_list
@@ -27,6 +29,7 @@ from .interfaces import TYPES
 from .settings import NodeOptions
 from .subscription import Subscription
 
+TOPICS_NAMED = 12
 T = TypeVar("T")
 Calibrate = Callable[[str, CameraInfo], None]
 
@@ -47,7 +50,7 @@ class Camera:
         if self.topic.endswith("/compressedDepth"):
             raise OvowError(f"cameras: {self.topic} carries depth images, not pictures")
         compressed = self.topic.endswith("/compressed")
-        self._to_rgb: Callable[[Any], Array]
+        self._to_rgb: Callable[[Any, Levels], Array]
         self._type, self._to_rgb = (
             (CompressedImage, compressed_to_rgb) if compressed else (Image, image_to_rgb)
         )
@@ -61,11 +64,29 @@ class Camera:
         self.info = Subscription(node, CameraInfo, info, partial(calibrate, self.topic), durability="auto")
         self.frames = Subscription(node, self._type, name, self._receive, reliability)
         self._explain_at = time.monotonic() + WINDOW_S
-        self.health = Health()
+        self.health, self._levels = Health(), Levels()
 
-    def listen(self) -> None:
+    def listen(self, max_silence: float) -> None:
         self.info.follow()
         self._explain_silence(self.frames.follow())
+        others = self._other_topics() if self.health.silence() > max_silence else ""
+        if others not in ("", self.health.others):
+            self._node.get_logger().warning(f"{self.topic} is silent{others}")
+        self.health.others = others
+
+    def _other_topics(self) -> str:
+        topics = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"} & {*types}
+            and "detections_image" not in name.split("/")
+            and self._node.count_publishers(name)
+        ]
+        if self.topic in topics:
+            return "; its publisher sends nothing that arrives"
+        alike = get_close_matches(self.topic, topics, TOPICS_NAMED, cutoff=0)
+        more = f" and {len(topics) - len(alike)} more" if len(topics) > len(alike) else ""
+        return f"; images are published on {', '.join(alike) or 'no topic'}{more}"
 
     def stop(self) -> None:
         self.info.close()
@@ -91,8 +112,9 @@ class Camera:
                 why = f"it carries {publisher.topic_type}, but its name calls for {expected}: remap it"
             elif publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
                 why = (
-                    "best effort can lose every large frame: make the publisher reliable, or start it with "
-                    f"FASTRTPS_DEFAULT_PROFILES_FILE={files('ovow_config') / 'fastdds.xml'}"
+                    "best effort can lose every large frame: make the publisher reliable, or add the shared "
+                    f"memory of {files('ovow_config') / 'fastdds.xml'} to its Fast DDS profile. Only if it "
+                    "has no profile, name that file in FASTRTPS_DEFAULT_PROFILES_FILE"
                 )
             else:
                 return  # the publisher is silent, as /diagnostics says
@@ -115,12 +137,18 @@ class Camera:
             self._to_rgb = partial(compressed_to_rgb, decoder=decoder)
 
     def decode(self, frame: Frame) -> Array:
-        rgb = self._to_rgb(frame.message)
+        rgb = self._to_rgb(frame.message, self._levels)
         self.health.looked_at(rgb, frame.arrived)
         return rgb
 
     def publish(self, frame: Frame, seen: Observation) -> None:
         header = frame.message.header
+        if blind := seen.found.blind:
+            if self.health.blind(blind, header.stamp.sec * 10**9 + header.stamp.nanosec):
+                self._node.get_logger().error(
+                    f"{self.topic} is blind: {blind}", throttle_duration_sec=WINDOW_S
+                )
+            return
         self._detections.publish(to_message(TYPES, header, seen.found))
         stamp = header.stamp.sec + header.stamp.nanosec / 1e9
         self.health.processed(frame.arrived, stamp and self._node.get_clock().now().nanoseconds / 1e9 - stamp)
@@ -145,6 +173,9 @@ def open_cameras(
         raise OvowError(
             f"outputs needs one namespace for each of the {len(names)} cameras, not {len(outputs)}"
         )
+    if options.image_transport == "compressed":  # as in image_transport, a remapping names the base topic
+        bases = (_resolve(node, name, "cameras").removesuffix("/compressed") for name in names)
+        names = [f"{base}/compressed" for base in bases]
     cameras: dict[str, Camera] = {}
     for name, output in zip(names, outputs, strict=True):
         camera = Camera(node, name, output, options.reliability, inbox, calibrate)

@@ -92,7 +92,7 @@ def demo(source: str | None) -> None:
         # The last picture follows its detections.
         spin_until(subscriber.node, lambda: 0 < subscriber.frames <= subscriber.pictures, timeout=5)
     if camera.returncode or not subscriber.frames:
-        raise OvowError("the camera could not publish its images: see above")
+        raise OvowError("the camera published no image that shows anything: see above")
     print(f"{subscriber.frames} frames; {subscriber.pictures} drawn pictures are in {out}")
 
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
@@ -11,6 +12,7 @@ from vision_msgs.msg import Detection2DArray
 from ..errors import FrameError
 from ..frames.sources import image_files, read_image
 from .client import raw_image, spin_until
+from .health import blind_frames
 from .running import run
 
 
@@ -28,6 +30,10 @@ def publish(files: list[Path]) -> None:
     node = rclpy.create_node("demo_camera")
     answers: list[Detection2DArray] = []
     node.create_subscription(Detection2DArray, "detections", answers.append, 10)
+    blind: list[tuple[str, int]] = []
+    node.create_subscription(
+        DiagnosticArray, "/diagnostics", lambda said: blind.extend(blind_frames(said)), 10
+    )
     publisher = node.create_publisher(Image, "image_raw", 1)
     spin_until(node, publisher.get_subscription_count)
     for file in files:
@@ -37,10 +43,14 @@ def publish(files: list[Path]) -> None:
             print(f"skipped: {error}", file=sys.stderr)
             continue
         image = raw_image(rgb)
-        image.header = Header(stamp=node.get_clock().now().to_msg(), frame_id=file.name)
+        now = node.get_clock().now()
+        image.header = Header(stamp=now.to_msg(), frame_id=file.name)
         answers.clear()
         publisher.publish(image)
-        spin_until(node, lambda: answers)
+        sent = publisher.topic_name, now.nanoseconds
+        spin_until(node, lambda: answers or sent in blind)  # noqa: B023
+        if not answers:
+            print(f"{file.name}\n  blind: nothing can be seen", flush=True)
 
 
 if __name__ == "__main__":

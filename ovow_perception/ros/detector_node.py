@@ -48,6 +48,7 @@ class DetectorNode(LifecycleNode):
         self._detector: Detector | None = None
         """Replaced as a whole, so that a frame sees all of a change or none of it."""
         self._judged_by: object = None
+        self._fused = False
         self._active, self._publishing = False, threading.Lock()
 
         add = self._rig.add_transforms
@@ -154,7 +155,7 @@ class DetectorNode(LifecycleNode):
             transforms.follow()
             transforms.deliver()
         for camera in self._cameras.values():
-            camera.listen() if self._active else camera.stop()
+            camera.listen(self._options.max_silence) if self._active else camera.stop()
         self._reports.diagnostics(self._options, self._active)
 
     def _batch_size(self) -> int:
@@ -180,6 +181,14 @@ class DetectorNode(LifecycleNode):
             header = job.frame.message.header
             seen = self._rig.observe(Shot.of(job.camera.topic, header, job.rgb), found, detector.min_score)
             job.camera.publish(job.frame, seen)
+            if seen.objects is not None:
+                self._fused = True
+                for topic, camera in self._cameras.items():
+                    camera.health.missing = topic not in seen.objects.cameras
+            elif self._fused:
+                job.camera.health.missing = True
+            # Before the objects, so that a planner knows what they lack.
+            self._reports.diagnostics(self._options, True, now=bool(found.blind))
             if seen.objects is not None:
                 self._reports.objects(header.stamp, self._options.base_frame, seen.objects)
             return job.camera.draw(job.frame, job.rgb, seen.found)

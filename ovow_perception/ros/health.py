@@ -7,36 +7,45 @@ from collections import deque
 from collections.abc import Callable
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from ..arrays import Array, on_host
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 WINDOW_S = 5.0
 """Rate, percentiles and level describe this much of the past. The counts run from the start."""
-BLACK = 16
-"""A picture is black if hardly a sample is brighter. Video levels put black at 16."""
+BLIND_STAMP = "blind_stamp_ns"
+"""The key under which a status answers a blind frame, for those who wait for each frame's result."""
+_UNPLACED = "it has no CameraInfo, or no result within a second of the other cameras' stamps"
 
 
 class Health:
     """Every thread of the node reports here. Times are those of `clock`."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.counts = dict.fromkeys(["received", "processed", "dropped", "bad", "failed"], 0)
+        self.counts = dict.fromkeys(["received", "processed", "dropped", "bad", "failed", "blind"], 0)
         self.unplaced = ""
         """Why the latest frame's objects got no positions, although there is a CameraInfo."""
+        self.missing = False
+        """Whether the latest 3D objects were published without this camera's."""
+        self.others = ""
+        """The image topics that do exist, while this one is silent."""
+        self._blind, self._blind_stamp_ns = "", 0
         self._clock, self._lock = clock, threading.Lock()
         self._results: deque[tuple[float, float, float]] = deque(maxlen=1000)  # when, latency, age
         self._waits: deque[tuple[float, float]] = deque(maxlen=1000)
         self._problems = {"bad": (-math.inf, ""), "failed": (-math.inf, "")}
         self._told: dict[str, float] = {}
-        self._sample, self._changed, self._still_s, self._black = np.empty(0), 0.0, 0.0, False
+        self._sample, self._changed, self._still_s = np.empty(0), 0.0, 0.0
         self.restart()
 
     def restart(self) -> None:
         """Silence counts from now."""
         self._heard = self._readable = self._clock()
         self._owed_since = math.inf
+
+    def silence(self) -> float:
+        return self._clock() - self._heard
 
     def received(self) -> None:
         with self._lock:
@@ -53,7 +62,6 @@ class Health:
         sample = on_host(rgb[::step, ::step]).copy()
         if not np.array_equal(sample, self._sample):
             self._sample, self._changed = sample, arrived
-            self._black = bool(np.count_nonzero(sample > BLACK) < sample.size / 1000)
         self._still_s, self._readable = arrived - self._changed, arrived
 
     def started(self, arrived: float) -> None:
@@ -64,7 +72,14 @@ class Health:
         """`age_s` is counted from the frame's stamp."""
         now = self._clock()
         self._results.append((now, now - arrived, max(age_s, now - arrived)))
+        self._blind = ""
         self._settled("processed")
+
+    def blind(self, cause: str, stamp_ns: int) -> bool:
+        """An error until a frame shows something again. True if the frame before did."""
+        news, self._blind, self._blind_stamp_ns = not self._blind, cause, stamp_ns
+        self._settled("blind")
+        return news
 
     def bad(self, cause: str) -> bool:
         """True if this is worth a line in the log: the same cause is told once in each window."""
@@ -80,13 +95,17 @@ class Health:
         clocks = ": are the clocks the same? A bag needs use_sim_time" if oldest > 3600 else ""
         checks = [
             ("failed" in recent, ERROR, recent.get("failed")),
-            (now - self._heard > max_silence, ERROR, f"silent: no frame for {now - self._heard:.0f} s"),
+            (
+                now - self._heard > max_silence,
+                ERROR,
+                f"silent: no frame for {now - self._heard:.0f} s{self.others}",
+            ),
             (
                 "bad" in recent and self._problems["bad"][0] - self._readable > max_silence,
                 ERROR,
                 recent.get("bad"),
             ),
-            (self._black, ERROR, "black: the picture shows nothing"),
+            (self._blind, ERROR, f"blind: {self._blind}"),
             (self._still_s > max_silence, ERROR, f"frozen: the same picture for {self._still_s:.0f} s"),
             (
                 now - self._owed_since > max_latency,
@@ -94,6 +113,7 @@ class Health:
                 f"late: no result for {now - self._owed_since:.1f} s",
             ),
             (oldest > max_latency, ERROR, f"late: a result was {oldest:.1f} s old{clocks}"),
+            (self.missing, ERROR, f"missing from detections_3d: {self.unplaced or _UNPLACED}"),
             ("bad" in recent, WARN, recent.get("bad")),
             (self.unplaced, WARN, f"no positions: {self.unplaced}"),
             (not self._results, WARN, "no frame processed yet"),
@@ -109,6 +129,8 @@ class Health:
             figures = np.percentile(seconds if len(seconds) else [math.nan], ranks)
             values |= {f"{name}_p{rank}_ms": f"{s * 1e3:.1f}" for rank, s in zip(ranks, figures, strict=True)}
         values["wait_max_ms"] = f"{max(waits, default=math.nan) * 1e3:.1f}"
+        if self._blind:
+            values[BLIND_STAMP] = str(self._blind_stamp_ns)
         return [KeyValue(key=key, value=str(value)) for key, value in (values | self.counts).items()]
 
     def _settled(self, how: str) -> None:
@@ -127,3 +149,13 @@ class Health:
             if news:
                 self._told[cause] = now
             return news
+
+
+def blind_frames(diagnostics: DiagnosticArray) -> list[tuple[str, int]]:
+    """The topic and stamp of each frame that these diagnostics answer."""
+    return [
+        (status.hardware_id, int(item.value))
+        for status in diagnostics.status
+        for item in status.values
+        if item.key == BLIND_STAMP
+    ]

@@ -9,7 +9,16 @@ from ..errors import OvowError
 
 # Valid on Linux, and seldom chosen: ROS's documentation steers users to 0 to 101.
 _DOMAINS = range(215, 233)
-_WIDENING = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "FASTRTPS_DEFAULT_PROFILES_FILE", "CYCLONEDDS_URI")
+_WIDENING = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS2_EASY_MODE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "CYCLONEDDS_URI",
+)
 
 
 @contextmanager
@@ -18,6 +27,7 @@ def private_domain() -> Iterator[int]:
     for name in _WIDENING:
         os.environ.pop(name, None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"  # Fast DDS also reads a profile in the working directory
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for domain in _DOMAINS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import Field, fields, replace
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -11,6 +12,8 @@ from rclpy.parameter import Parameter
 from ..errors import OvowError, not_one_of
 from .parameter_files import check_reach
 
+NEAR_MISS = 0.8
+"""From this likeness up, a name is a slip of the pen and no other node's parameter."""
 T = TypeVar("T")
 
 
@@ -23,9 +26,15 @@ def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
     known = {option.name: option for option in fields(options)}  # type: ignore[arg-type]
     check_reach(node)
     # rclpy drops what is not declared in silence, and has no public list of it.
-    for name in node._parameter_overrides:
-        if name not in known and not node.has_parameter(name) and not name.startswith("qos_overrides."):
+    foreign = [
+        name for name in node._parameter_overrides if name not in known and not node.has_parameter(name)
+    ]
+    for name in foreign:
+        alike = [own for own in (*known, "use_sim_time") if abs(len(own) - len(name)) <= 2]
+        if get_close_matches(name.lower(), alike, cutoff=NEAR_MISS):
             raise not_one_of("parameter", name, [*known, "use_sim_time"])
+    if foreign:
+        node.get_logger().info(f"parameters left to other nodes: {', '.join(foreign)}")
     values = {}
     for name, option in known.items():
         descriptor = ParameterDescriptor(

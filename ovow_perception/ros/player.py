@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -20,6 +21,7 @@ from ovow_bags.reader import frame_of
 from ovow_bags.wire import Record, Topic, stamp_of
 
 from ..errors import FrameError, OvowError
+from .health import blind_frames
 from .interfaces import TYPES
 
 TICK = 0.02
@@ -48,6 +50,8 @@ class Player:
         self._awaited: tuple[str, int] | None = None
         self._answered = threading.Event()
         self._steps: set[str] = set()
+        if lock_step:
+            node.create_subscription(DiagnosticArray, "/diagnostics", self._hear_diagnostics, 100)
 
     def advertise(self, topics: Iterable[Topic], cameras: Collection[str] = ()) -> None:
         """Get ready to play these topics, and wait until a detector serves one of the cameras among them."""
@@ -111,6 +115,11 @@ class Player:
     def _hear(self, topic: str, message: Detection2DArray) -> None:
         if (topic, stamp_of(message)) == self._awaited:
             self._answered.set()
+
+    def _hear_diagnostics(self, message: DiagnosticArray) -> None:
+        for camera, stamp_ns in blind_frames(message):
+            if (self._results.get(camera), stamp_ns) == self._awaited:
+                self._answered.set()
 
     def _served(self, cameras: Collection[str]) -> set[str]:
         """The cameras that a detector listens to. Empty while it has yet to subscribe to some."""

@@ -1,5 +1,6 @@
 """The topics that the detector node has once, for all of its cameras."""
 
+import threading
 import time
 from collections.abc import Collection
 from typing import Any
@@ -31,7 +32,7 @@ class Reports:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 10)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._levels: list[bytes] = []
-        self._due = 0.0
+        self._due, self._lock = 0.0, threading.Lock()
 
     def labels(self, detector: Detector) -> None:
         names = (*detector.names, UNKNOWN)
@@ -46,8 +47,12 @@ class Reports:
             if self._markers.get_subscription_count():
                 self._markers.publish(to_markers(message))
 
-    def diagnostics(self, options: NodeOptions, active: bool) -> None:
+    def diagnostics(self, options: NodeOptions, active: bool, now: bool = False) -> None:
         """Published once a second, and whenever a level has changed."""
+        with self._lock:  # or an older verdict could follow a newer one
+            self._diagnose(options, active, now)
+
+    def _diagnose(self, options: NodeOptions, active: bool, now: bool) -> None:
         verdicts = [
             camera.health.verdict(options.max_latency, options.max_silence)
             if active
@@ -55,7 +60,7 @@ class Reports:
             for camera in self._cameras
         ]
         levels = [level for level, _ in verdicts]
-        if levels == self._levels and time.monotonic() < self._due:
+        if not now and levels == self._levels and time.monotonic() < self._due:
             return
         self._levels, self._due = levels, time.monotonic() + 0.9
         name = self._node.get_fully_qualified_name()[1:]

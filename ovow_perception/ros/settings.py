@@ -19,6 +19,7 @@ class NodeOptions(SceneOptions, Options):
         "image_raw", "image topics; a name that ends in /compressed is a CompressedImage"
     )
     outputs: Names | None = _option(None, "a namespace for each camera's results (default: the camera's own)")
+    image_transport: str = _option("raw", "compressed adds /compressed to each camera", ["raw", "compressed"])
     reliability: str = _option(
         "auto", "of the subscriptions; auto follows the publishers", ["auto", "reliable", "best_effort"]
     )

@@ -53,6 +53,12 @@ class Lens:
             rays[~(np.abs(self.pixels(rays) - points[:, 0]).max(1) < 1)] = np.nan
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
+    def pinhole_rays(self, pixels: np.ndarray) -> np.ndarray:
+        """As `rays`, but for any pixel, since the distortion is left out."""
+        points = np.asarray(pixels, float).reshape(-1, 2)
+        rays = np.column_stack([points, np.ones(len(points))]) @ np.linalg.inv(self._matrix).T @ self._turn
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """(N, 2) for at least one point in the optical frame. NaN for one behind the camera."""
         points = points @ self._turn.T

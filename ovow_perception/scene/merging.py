@@ -23,6 +23,8 @@ class Objects(NamedTuple):
     found: Detections
     """Each object's most confident box. `track` is the object's id, which lasts from camera to camera."""
     places: Places
+    cameras: tuple[str, ...] = ()
+    """Those whose objects these are. Nothing is known of what any other camera faces."""
 
 
 @dataclass
@@ -43,8 +45,7 @@ class Surroundings:
 
     def add(self, camera: str, stamp_ns: int, ego: np.ndarray | None, seen: Objects) -> Objects:
         """Take a camera's frame, and give the objects of all cameras at its moment."""
-        rows = np.flatnonzero(np.isfinite(seen.places.position[:, 0]))
-        found, known = seen.found[rows], self._ids.setdefault(camera, {})
+        found, known = seen.found, self._ids.setdefault(camera, {})
         tracks = [] if found.track is None else found.track.tolist()
         for track in tracks:
             known[track] = known.pop(track, 0) or next(self._fresh_ids)
@@ -53,13 +54,13 @@ class Surroundings:
         ids = np.array([known[track] for track in tracks] or np.zeros(len(found)), int)
         self._latest.pop(camera, None)
         others = {name: s for name, s in self._latest.items() if abs(stamp_ns - s.stamp_ns) < KEPT_S * 1e9}
-        self._latest[camera] = own = _Sighting(stamp_ns, ego, found, seen.places[rows], ids)
+        self._latest[camera] = own = _Sighting(stamp_ns, ego, found, seen.places, ids)
         return self._merged({camera: own, **dict(reversed(others.items()))}, own)
 
     def _merged(self, sightings: dict[str, _Sighting], now: _Sighting) -> Objects:
         each = sightings.values()
         columns = zip(*(_carried(sighting, now) for sighting in each), strict=True)
-        position, covariance, size, yaw, blur = map(np.concatenate, columns)
+        position, covariance, size, yaw, ranged, blur = map(np.concatenate, columns)
         found = Detections(
             *(
                 np.concatenate([getattr(s.found, name) for s in each])
@@ -89,13 +90,12 @@ class Surroundings:
             )[:, 0]
             covariance[head] = np.linalg.inv(information.mean(0))
             size[head], best[head] = size[members].max(0), members[found.score[members].argmax()]
-            ids[members] = ids[members].min()
+            ids[members], ranged[head] = ids[members].min(), ranged[members].any()
         heads = np.unique(group)
         heads = heads[np.argsort(-found.score[best[heads]], kind="stable")]
         track = None if now.found.track is None else self._renamed(sightings, camera, group, ids)[heads]
-        return Objects(
-            replace(found[best[heads]], track=track), Places(position, covariance, size, yaw)[heads]
-        )
+        places = Places(position, covariance, size, yaw, ranged)
+        return Objects(replace(found[best[heads]], track=track), places[heads], tuple(sightings))
 
     def _renamed(
         self, sightings: dict[str, _Sighting], camera: np.ndarray, group: np.ndarray, ids: np.ndarray
@@ -119,7 +119,14 @@ def _carried(sighting: _Sighting, now: _Sighting) -> tuple[np.ndarray, ...]:
     turn = motion[:3, :3]
     blur = np.full(len(places.yaw), (speed * (now.stamp_ns - sighting.stamp_ns) / 1e9) ** 2)
     yaw = places.yaw + np.arctan2(turn[1, 0], turn[0, 0])
-    return moved(motion, places.position), turn @ places.covariance @ turn.T, places.size, yaw, blur
+    return (
+        moved(motion, places.position),
+        turn @ places.covariance @ turn.T,
+        places.size,
+        yaw,
+        places.ranged,
+        blur,
+    )
 
 
 def _distances(position: np.ndarray, covariance: np.ndarray) -> np.ndarray:

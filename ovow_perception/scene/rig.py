@@ -76,6 +76,8 @@ class Rig:
         return min_score if self._options.no_tracks else WEAK * min_score
 
     def observe(self, shot: Shot, found: Detections, min_score: float) -> Observation:
+        if found.blind:
+            return Observation(found, np.empty(0, int), None)
         camera, mask = self._cameras[shot.camera], self.masks.get(shot.camera)
         try:
             view, problem = self._view(shot, camera.info), ""
@@ -99,7 +101,8 @@ class Rig:
             found.xyxy, hidden | mask.covers(below, shot.width, shot.height) if mask else hidden
         )
         objects = self._surroundings.add(shot.camera, shot.stamp_ns, view.ego, Objects(found, places))
-        return Observation(replace(found, position=places.position), rows, objects)
+        position = np.where(places.ranged[:, None], places.position, np.nan)
+        return Observation(replace(found, position=position), rows, objects)
 
     def _view(self, shot: Shot, info: Any) -> View | None:
         if info is None:

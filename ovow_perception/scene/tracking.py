@@ -13,8 +13,8 @@ WEAK = 0.7
 LOST_S = 1.6
 MEMORY_S = 1.0
 """How quickly a track forgets. Its evidence is its mean score over this time, with 0 for a miss."""
-DOUBT = 1.1
-"""Log odds that a box loses without evidence. Evidence of `min_score` makes up for it; more adds to it."""
+GAIN = 1.1
+"""Log odds that a box gains for each `min_score` of evidence beyond the first."""
 MOST_EVIDENCE = 2.5
 JITTER, DRIFT, GROWTH = 0.15, 1.0, 0.3
 """How far a box strays from its prediction, in box sizes: at once, in a second, and in size in a second."""
@@ -53,7 +53,10 @@ class _Tracks:
 
 
 class Tracker:
-    """Reports only boxes of the current frame, unmoved. Ids start at 1 and are never used twice."""
+    """Reports every box of the current frame from `min_score` up, unmoved, and weaker ones with evidence.
+
+    Ids start at 1 and are never used twice.
+    """
 
     def __init__(self) -> None:
         self._next_id, self._stamp_ns = 1, 0
@@ -81,24 +84,23 @@ class Tracker:
             ood=ood,
             nearest=found.nearest.astype(object),
         )
-        reported, missed = score >= min_score, new[np.arange(0)]
+        missed = new[np.arange(0)]
         if self._tracks and 0 < elapsed < LOST_S:
             old, kept = self._predicted(self._tracks, elapsed, view), np.exp(-elapsed / MEMORY_S)
-            rows, matches = pair_up(_costs(new, old, ~reported))
+            rows, matches = pair_up(_costs(new, old, score < min_score))
             before = np.zeros(count)
             before[rows] = old.evidence[matches].sum(1)
             new.evidence, old.evidence = (1 - kept) * new.evidence, kept * old.evidence
             _continue(new, rows, old[matches])
             missed = old[np.delete(np.arange(len(old.id)), matches)]
-            gain = np.exp(DOUBT * (np.minimum(before / min_score, MOST_EVIDENCE) - 1)) if min_score else 1
-            fused = gain * score / (gain * score + (1 - score))
-            known = ~found.is_unknown | (new.ood < 0.5)
-            reported, score = (fused >= min_score) | (reported & known), np.maximum(score, fused)
+            gain = np.exp(GAIN * (np.minimum(before / min_score, MOST_EVIDENCE) - 1)) if min_score else 1
+            score = np.maximum(score, gain * score / (gain * score + (1 - score)))
         born = np.flatnonzero(new.id == 0)
         new.id[born] = self._next_id + np.arange(len(born))
         self._next_id += len(born)
         self._tracks, self._stamp_ns, self._view = new + missed, stamp_ns, view
 
+        reported = (score >= min_score) | (found.score >= min_score)  # as the detector rounds it
         rows = np.flatnonzero(reported)[np.argsort(-score[reported], kind="stable")]
         judged = replace(found, score=score, ood=new.ood, nearest=new.nearest.astype(str), track=new.id)
         return Tracked(judged[rows], rows)

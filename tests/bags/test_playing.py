@@ -10,10 +10,22 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pytest
+from skimage import data as photos
 
 from ovow_bags.reader import Bag
-from ovow_bags.wire import COMPRESSED_IMAGE, DETECTIONS, IMAGE, TRANSFORMS, Record, Topic, stamp_of
+from ovow_bags.wire import (
+    COMPRESSED_IMAGE,
+    DETECTIONS,
+    IMAGE,
+    TRANSFORMS,
+    Record,
+    Topic,
+    make_header,
+    stamp_of,
+)
+from ovow_bags.wire import TYPES as STORED
 from ovow_bags.writer import write_bag
 from ovow_perception.cli.main import main
 from ovow_perception.frames.result_bags import OBJECTS
@@ -116,6 +128,18 @@ def test_lock_step_gives_the_detections_of_ovow_detect(graph, detector, nuscenes
     with Bag(tmp_path / "out/detection_bags/short") as bag:
         written = [bytes(record.data) for record in bag.records([OBJECTS.name])]
     assert placed == [deserialize_message(data, TYPES[OBJECTS.type]) for data in written]
+
+
+def test_lock_step_goes_on_past_a_blind_frame(graph, detector, tmp_path):
+    pictures = [photos.astronaut(), np.zeros((512, 512, 3), np.uint8), photos.astronaut()]
+    with write_bag(tmp_path / "drive") as bag:
+        for stamp, rgb in enumerate(pictures, 1):
+            image = STORED[IMAGE](make_header(stamp, "lens"), 512, 512, "rgb8", 0, 1536, rgb.ravel())
+            bag.write(Record.of(Topic("/cam/image", IMAGE), stamp, image))
+    answers = graph.hear("/cam/detections", DETECTIONS)
+    graph.start("detector_node", cameras="/cam/image")
+    status, said = graph.finish(graph.start("ovow", "replay", tmp_path / "drive", "--lock-step"))
+    assert status == 0 and list(map(stamp_of, answers)) == [1, 3], said
 
 
 def test_lock_step_resends_once_then_stops_and_takes_no_recording_for_an_answer(graph, small_bag, tmp_path):

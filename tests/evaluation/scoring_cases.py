@@ -40,7 +40,9 @@ def found(*boxes):
 
 def picture(path, colour="red", size=(1000, 100)):
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", size, colour).save(path)
+    image = Image.new("RGB", size, colour)
+    image.paste("white", (0, size[1] // 2, *size))  # without an edge it would be blind
+    image.save(path)
     return path
 
 

@@ -1,5 +1,6 @@
 """The real node, in its own process, over DDS."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -16,7 +18,7 @@ from raw_frames import ENCODINGS, LOSSLESS, original, raw_fields
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rig_messages import broken_jpegs, broken_raw
 from sensor_msgs.msg import CompressedImage, Image
-from vision_msgs.msg import LabelInfo
+from vision_msgs.msg import Detection2DArray, LabelInfo
 
 from ovow_perception.boxes import iou
 from ovow_perception.frames.encodings import decode, image_to_rgb
@@ -90,11 +92,43 @@ def test_compressed_frames_and_the_drawn_picture(node, camera, listen, insist, p
     assert 0.001 < (change > 60).mean() < 0.3
 
 
-def test_a_black_frame_is_answered_and_is_an_error(node, camera, health, wait):
-    feed = camera("/raw/image_raw", "/raw/detections")
-    assert not feed.ask(raw_image(np.zeros((180, 320, 3), np.uint8))).detections
-    wait(lambda: health("/raw/image_raw")["message"].startswith("black"))
-    assert health("/raw/image_raw")["level"] == DiagnosticStatus.ERROR
+def test_a_blind_frame_gets_no_array_and_is_an_error_until_the_camera_sees(node, camera, health, wait, photo):
+    topic, random = "/raw/image_raw", np.random.default_rng(0)
+    feed = camera(topic, "/raw/detections")
+    capped = Image(height=180, width=320, encoding="mono16", step=640)
+    capped.data.frombytes(random.normal(168, 3, (180, 320)).astype("<u2").tobytes())
+    for message in capped, *(raw_image(np.full((180, 320, 3), grey, np.uint8)) for grey in (0, 253)):
+        feed.ask(raw_image(small(photo)))
+        wait(lambda: health(topic)["level"] != DiagnosticStatus.ERROR)
+        stamp = feed.send(message)
+        wait(lambda stamp=stamp: health(topic)["blind_stamp_ns"] == stamp * 1e9)
+        assert health(topic)["level"] == DiagnosticStatus.ERROR and "blind: " in health(topic)["message"]
+        assert feed.ask(raw_image(small(photo))).detections
+        assert stamp not in [answer.header.stamp.sec for answer in feed.answers]
+
+
+def test_the_shipped_profile_carries_large_best_effort_frames_and_adds_no_network(node, probe, listen, wait):
+    profile = Path(__file__).parents[2] / "config" / "fastdds.xml"
+    tree = ElementTree.parse(profile)
+    assert [kind.text for kind in tree.findall(".//{*}type")] == ["SHM"]
+    assert not tree.findall(".//{*}useBuiltinTransports")  # the discovery range decides that
+    script = """
+import rclpy, time
+from skimage import data
+from ovow_perception.ros.client import raw_image
+rclpy.init()
+image = raw_image(data.astronaut().repeat(2, 0).repeat(3, 1))
+node = rclpy.create_node("large")
+publisher = node.create_publisher(type(image), "/lossy/image_raw", rclpy.qos.qos_profile_sensor_data)
+for _ in range(600):
+    publisher.publish(image)
+    time.sleep(0.2)"""
+    answers = listen(Detection2DArray, "/lossy/detections")
+    with started(
+        sys.executable, "-c", script, env=os.environ | {"FASTRTPS_DEFAULT_PROFILES_FILE": str(profile)}
+    ):
+        wait(lambda: len(answers) > 2)
+    wait(lambda: not probe.count_publishers("/lossy/image_raw"))
 
 
 def test_a_best_effort_publisher(node, camera, photo, detector):
@@ -172,17 +206,26 @@ def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, w
     command = ros_arguments(
         "classes:=[motorcycle, bench]", "min_score:=0", "outputs:=seen", "use_sim_time:=true"
     )
+    others = (
+        "wheel_base:=2.79",
+        "max_steer_angle:=0.7",
+        "max_velocity:=9",
+        "vehicle_height:=2.5",
+        "odom_frame:=a",
+    )
+    command += ros_arguments(*others, "image_transport:=compressed")[1:]
     command += ["-r", "__ns:=/robot", "-r", "image_raw:=/remapped/image"]
     node = processes.enter_context(started(DETECTOR_NODE, *command, stderr=subprocess.PIPE, text=True))
-    feed = camera("/remapped/image", "/robot/seen/detections")
-    found = from_message(feed.ask(raw_image(small(photo))))
+    feed = camera("/remapped/image/compressed", "/robot/seen/detections")
+    message = jpeg_image(cv2.imencode(".jpg", small(photo))[1].tobytes())
+    found = from_message(feed.ask(message))
     assert found.score.min() < 0.01 and set(found.nearest) == {"motorcycle", "bench"}
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     labels = listen(LabelInfo, "/robot/detector_node/labels", latched)
     wait(lambda: labels)
     assert [entry.class_name for entry in labels[0].class_map] == ["motorcycle", "bench", "unknown"]
     assert labels[0].threshold == 0
-    feed.send(raw_image(small(photo)))
+    feed.send(message)
     node.send_signal(signal.SIGINT)
     node.send_signal(signal.SIGTERM)
     assert "Traceback" not in node.communicate(timeout=20)[1]
@@ -221,6 +264,8 @@ detector_node.main()"""
     ("parameter", "message"),
     [
         ("min_scor:=0.5", "did you mean 'min_score'?"),
+        ("Camera:=/a", "did you mean 'cameras'?"),
+        ("image_transport:=theora", "choose from raw, compressed"),
         ("min_score:=high", "min_score must be a number"),
         ("min_score:=2", "from 0 to 1"),
         ("method:=papers", "did you mean 'paper'?"),

@@ -14,6 +14,7 @@ from raw_frames import ENCODINGS, LOSSLESS, original, raw_fields
 
 from ovow_perception.errors import FrameError
 from ovow_perception.frames.encodings import compressed_to_rgb, decode, image_to_rgb
+from ovow_perception.frames.levels import Levels
 
 _y, _x = np.mgrid[:48, :64]
 SMOOTH = np.dstack([40 + 3 * _x, 220 - 3 * _y, 20 + _x + _y]).astype(np.uint8)
@@ -58,6 +59,44 @@ def test_a_camera_with_fewer_than_16_bits_is_not_dark(bits):
     expected = original(SMOOTH, "mono16")
     assert error(image_to_rgb(raw(SMOOTH, "mono16", data=grey.tobytes())), expected) == 0
     assert error(decode(cv2.imencode(".png", grey)[1]), expected) == 0
+
+
+def mono16(samples, levels=None):
+    return image_to_rgb(raw(SMOOTH, "mono16", data=samples.astype("<u2").tobytes()), levels)[..., 0].astype(
+        int
+    )
+
+
+def test_hot_pixels_change_no_other():
+    samples = SMOOTH[..., 1] * np.uint16(16)
+    plain = mono16(samples)
+    samples[5, :20] = 65535
+    assert (mono16(samples) != plain).sum() == 20
+
+
+def test_a_narrow_band_is_stretched_and_a_capped_cameras_noise_is_not():
+    band = mono16(np.linspace(7800, 8400, 48 * 64).reshape(48, 64))
+    assert (band.min(), band.max()) == (0, 255) and abs(np.median(band) - 127) < 3
+    assert mono16(np.random.default_rng(0).normal(168, 3, (48, 64))).max() < 24
+
+
+@given(st.integers(200, 64_000), st.floats(0, 0.95))
+def test_a_slightly_brighter_frame_is_scaled_alike(high, low):
+    samples = np.linspace(low * high, high, 48 * 64).reshape(48, 64)
+    assert np.abs(mono16(samples * 1.01) - mono16(samples)).max() <= 10
+
+
+def test_a_cameras_levels_ride_out_a_lamp_and_follow_a_new_exposure_at_once():
+    dusk, levels = np.linspace(0, 1000, 48 * 64).reshape(48, 64), Levels()
+    lit, before = np.where(dusk > 950, 4095, dusk), mono16(dusk, levels).mean()
+    assert mono16(lit).mean() < 0.5 * before and mono16(lit, levels).mean() > 0.75 * before
+    assert abs(mono16(16 * dusk, levels).mean() - before) < 2
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_a_file_of_12_bit_colour_is_not_dark(suffix):
+    bgr = (SMOOTH[..., ::-1] / 255 * 4095).round().astype(np.uint16)
+    assert error(decode(cv2.imencode(suffix, bgr)[1]), SMOOTH) == 0
 
 
 def test_nv12_whose_step_counts_the_colour_plane():

@@ -1,6 +1,7 @@
 """What an integrator does to a running node: lifecycle, changes, calibration and a planner."""
 
 import itertools
+import runpy
 import sys
 import time
 from pathlib import Path
@@ -14,10 +15,10 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig_messages import camera_info, mounts
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, Image
 from soak import soak
 from tf2_msgs.msg import TFMessage
-from vision_msgs.msg import Detection3DArray, LabelInfo
+from vision_msgs.msg import Detection3D, Detection3DArray, LabelInfo, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ovow_perception.messages import from_message
@@ -173,6 +174,13 @@ def test_a_frozen_and_then_silent_camera_is_an_error(feed, change, frame, health
     wait(lambda: health(TOPIC)["message"].startswith("silent"))
 
 
+def test_a_silent_camera_names_the_topics_that_exist(probe, feed, change, health, wait, processes):
+    processes.callback(probe.destroy_publisher, probe.create_publisher(Image, "/van/front/image_color", 1))
+    assert not change(max_silence=0.1)
+    wait(lambda: "/van/front/image_color" in health(TOPIC)["message"])
+    assert "detections_image" not in health(TOPIC)["message"]
+
+
 def test_calibration_gives_a_planner_objects_that_persist(
     probe, feed, change, frame, listen, health, insist, processes, tmp_path
 ):
@@ -209,6 +217,63 @@ def test_calibration_gives_a_planner_objects_that_persist(
         insist(lambda: "free for" in said.read_text(), lambda: feed.ask(frame), every=0.2)
         assert not change(max_silence=0.1)
         insist(lambda: "stop: silent" in said.read_text(), lambda: None)
+
+
+def test_a_planner_stops_for_a_camera_that_is_missing_or_blind(
+    probe, camera, health, insist, processes, frame, tmp_path
+):
+    space, said = ["-r", "__ns:=/truck"], tmp_path / "planner"
+    parameters = ros_arguments("cameras:=front/image,back/image", "max_latency:=1e12", "max_silence:=1e12")
+    processes.enter_context(started(DETECTOR_NODE, *parameters, *space))
+    command = sys.executable, ROOT / "examples/planner.py", "--ros-args", *space
+    processes.enter_context(started(*command, stderr=processes.enter_context(said.open("w"))))
+    feeds = [camera(f"/truck/{name}/image", f"/truck/{name}/detections") for name in ("front", "back")]
+    for feed in feeds:
+        feed.stamps = itertools.repeat(int(time.time()) + 3600)
+
+    def latch(kind, topic, message):
+        processes.callback(probe.destroy_publisher, publisher := probe.create_publisher(kind, topic, LATCHED))
+        publisher.publish(message)
+
+    def until(words, front=frame):
+        insist(
+            lambda: words in said.read_text().strip().rpartition("\n")[2],
+            lambda: [feed.send(message) for feed, message in zip(feeds, (front, frame), strict=True)],
+            every=0.3,
+        )
+
+    until("stop: no recent objects")
+    insist(lambda: health("/truck/front/image")["message"] == "ok", lambda: feeds[0].send(frame))
+    latch(TFMessage, "/tf_static", mounts("optical"))
+    latch(CameraInfo, "/truck/back/camera_info", camera_info("optical"))
+    until("stop: missing from detections_3d: it has no CameraInfo")
+    assert health("/truck/front/image")["level"] == DiagnosticStatus.ERROR
+    assert "free for" not in said.read_text()
+    latch(CameraInfo, "/truck/front/camera_info", camera_info("optical"))
+    until("free for")
+    until("stop: blind", raw_image(np.full((180, 320, 3), 250, np.uint8)))
+    until("free for")
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "doubt", "gap"),
+    [
+        (20, 0, 0.01, (18, 20)),
+        (30, 0, 1, (8, 11)),
+        (30, 4, 1, (8, 11)),
+        (30, 4, 0.01, None),
+        (20, 20, 1, None),
+    ],
+)
+def test_the_planner_allows_for_a_doubtful_range(x, y, doubt, gap):
+    gap_to = runpy.run_path(str(ROOT / "examples/planner.py"))["gap_to"]
+    covariance = 0.04 * np.eye(6)
+    covariance[:2, :2] += doubt**2 * np.outer([x, y], [x, y])
+    detection = Detection3D(results=[ObjectHypothesisWithPose()])
+    detection.results[0].pose.covariance = covariance.ravel()
+    centre, size = detection.bbox.center.position, detection.bbox.size
+    centre.x, centre.y, size.x, size.y = float(x), float(y), 0.5, 0.5
+    assert gap[0] < gap_to(detection) < gap[1] if gap else gap_to(detection) == np.inf
 
 
 def test_a_minute_of_the_soak(probe, photo):

@@ -118,6 +118,8 @@ class Camera:
                         self.noise.integers(0, 255, (9, 9, 3)) if picture is None else picture, self.now
                     )
                     self.health.processed(self.now, age)
+                elif outcome == "blind":
+                    self.health.blind("why", 0)
                 elif outcome:
                     getattr(self.health, outcome)(f"{outcome}: why")
         level, message = self.health.verdict(max_latency=1, max_silence=2)
@@ -129,7 +131,7 @@ class Camera:
     [
         ({"sends": False}, OK, "silent"),
         ({"picture": np.full((9, 9, 3), 99)}, OK, "frozen"),
-        ({"picture": np.full((9, 9, 3), 16)}, ERROR, "black"),
+        ({"outcome": "blind"}, ERROR, "blind"),
         ({"age": 1.1}, ERROR, "late"),
         ({"outcome": None}, OK, "late"),
         ({"outcome": "bad"}, WARN, "bad"),

@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import pytest
 
 from ovow_perception.messages import from_message
 from ovow_perception.ros.client import DETECTOR_NODE, raw_image, started
+from ovow_perception.ros.isolation import private_domain
 
 ROOT = Path(__file__).parents[2]
 LAUNCH = ("ros2", "launch", "--noninteractive", "ovow", "detect.launch.py")
@@ -27,12 +29,20 @@ def test_the_demo_prints_and_draws_and_overwrites_nothing(tmp_path, photo):
     (tmp_path / "my photos").mkdir()
     cv2.imwrite(str(tmp_path / "my photos" / "garage.jpg"), photo[..., ::-1])
     (tmp_path / "my photos" / "broken.jpg").write_text("no picture")
+    cv2.imwrite(str(tmp_path / "my photos" / "lens-cap.png"), photo * 0)
     (tmp_path / "out" / "demo-1").mkdir(parents=True)
     done = demo(tmp_path, "my photos")
     assert done.returncode == 0, done.stderr
     assert re.search(r"garage.jpg\n  known:   \d motorcycle", done.stdout)
     assert "broken.jpg" in done.stderr
-    assert list(tmp_path.glob("out/*/*")) == [tmp_path / "out" / "demo-2" / "0000-garage.jpg"]
+    assert "lens-cap.png\n  blind" in done.stdout
+    assert min(tmp_path.glob("out/*/*")) == tmp_path / "out" / "demo-2" / "0000-garage.jpg"
+
+
+@pytest.mark.parametrize("name", ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"])
+def test_a_private_domain_takes_no_profile(name):
+    with patch.dict(os.environ, {name: "open.xml"}), private_domain():
+        assert name not in os.environ and os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
 
 
 def test_the_demo_names_a_missing_folder(tmp_path):

@@ -88,7 +88,33 @@ def test_the_road_may_lie_below_the_base_frame():
 def test_nothing_at_or_above_the_horizon_gets_a_range():
     seen = observe(calibrated_rig(), 0, *(([700, 100, 800, foot], 0.9, 0.9) for foot in (200, 450, 460, 600)))
     assert ["position" in record for record in seen.found.records()] == [False, False, False, True]
-    assert len(seen.objects.found) == 1
+    places = seen.objects.places
+    assert places.ranged.tolist() == [False, False, False, True]
+    np.testing.assert_allclose(places.position[:, 1] / places.position[:, 0], 0.05, atol=1e-3)
+    assert (np.sqrt(places.covariance[:3, 0, 0]) > 0.99 * places.position[:3, 0]).all()
+
+
+@given(st.floats(65, 200), st.floats(-30, 30), st.floats(0.8, 4))
+def test_a_guessed_range_errs_on_the_near_side(metres, bearing, tall):
+    x, y, _ = yawed(bearing).apply([metres, 0, 0])
+    places = observe(calibrated_rig(), 0, (post(x, y, tall=tall), 0.9, 0.9)).objects.places
+    assert not places.ranged[0] and 0 < np.hypot(*places.position[0, :2]) < metres
+    assert np.degrees(places.yaw[0]) == pytest.approx(bearing, abs=0.01)
+
+
+def test_a_box_where_the_lens_model_folds_over_keeps_its_side():
+    rig = calibrated_rig()
+    rig.calibrate("front", camera_info(distortion_model="plumb_bob", d=[-0.6, 0, 0, 0, 0]))
+    places = observe(rig, 0, ([0, 600, 100, 800], 0.9, 0.9)).objects.places
+    assert not places.ranged[0] and places.position[0, 1] > 0.5 * places.position[0, 0] > 0
+
+
+def test_the_objects_name_the_cameras_that_they_stand_for():
+    rig = calibrated_rig(front=0, back=180)
+    assert observe(rig, 0, camera="side").objects is None
+    stamps = (0, "front"), (0.5, "back"), (1.2, "back")
+    cameras = [observe(rig, seconds, camera=camera).objects.cameras for seconds, camera in stamps]
+    assert cameras == [("front",), ("back", "front"), ("back",)]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +143,7 @@ def test_overlapping_cameras_give_one_object_whose_id_outlasts_the_first():
     rig = calibrated_rig(front=0, left=50)
     observe(rig, 0, (post(10, 4), 0.7, 0.9), (post(10, -3), 0.9, 0))
     rows = (post(10.3, 4.1, 50), 0.8, 0.9), (post(10, 4.2, 50), 0.5, 0, "pedestrian")
-    found, _ = observe(rig, 0.05, *rows, camera="left").objects
+    found, *_ = observe(rig, 0.05, *rows, camera="left").objects
     assert list(zip(found.label, found.track, strict=True)) == [("car", 1), ("unknown", 2), ("pedestrian", 4)]
     assert observe(rig, 1.2, rows[0], camera="left").objects.found.track.tolist() == [2]
 

@@ -20,22 +20,13 @@ def play(rig, hertz, seconds, rows_at, start=0.0):
 
 
 @RATES
-def test_a_flickering_unknown_is_never_reported_and_a_steady_one_soon(hertz):
+@pytest.mark.parametrize("every", [1, 2, 7])
+@pytest.mark.parametrize("ood", [0.1, 0.9])
+def test_a_box_that_just_passes_is_reported_whenever_it_is_seen(hertz, every, ood):
     rig = Rig()
     observe(rig, 0)
-    frames = play(
-        rig, hertz, 6, lambda t: [(BOX, 0.5, 0.9)] + [(OTHER, 0.5, 0.9)] * (round(t * hertz) % 4 == 0)
-    )
-    assert all(found.xyxy.tolist() in ([], [BOX.tolist()]) for found in frames)
-    assert not len(frames[0]) and all(len(found) for found in frames[hertz + 1 :])
-
-
-@RATES
-@pytest.mark.parametrize(("score", "ood"), [(0.7, 0.9), (0.4, 0.1)])
-def test_a_confident_or_known_object_is_never_held_back(hertz, score, ood):
-    rig = Rig()
-    play(rig, hertz, 1, lambda _: [])
-    assert observe(rig, 1 + 1 / hertz, (BOX, score, ood)).found.score.tolist() == [score]
+    frames = play(rig, hertz, 4, lambda t: [(BOX, 0.4, ood)] * (round(t * hertz) % every == 0))
+    assert [len(found) for found in frames] == [number % every == 0 for number in range(1, 4 * hertz + 1)]
 
 
 @RATES
@@ -106,8 +97,11 @@ def test_any_stream_gives_unmoved_boxes_with_distinct_ids(frames):
         rows = [([x, y, x + w, y + h], *rest) for (x, y, w, h), *rest in rows]
         found, sources, objects, _ = observe(rig, time, *rows, camera=camera)
         assert found.xyxy.tolist() == [rows[row][0] for row in sources]
-        assert {row for row, (_, score, _) in enumerate(rows) if score > 0.67} <= set(sources)
+        assert {row for row, (_, score, _) in enumerate(rows) if score >= 0.4} <= set(sources)
         assert len(set(found.track)) == len(found) and len(set(objects.found.track)) == len(objects.found)
+        assert (found.score >= [rows[row][1] for row in sources]).all() and len(objects.places.yaw) >= len(
+            found
+        )
         assert (np.diff(found.score) <= 0).all() and ((found.score >= 0.4) & (found.score <= 1)).all()
         assert (np.linalg.eigvalsh(objects.places.covariance) > 0).all()
 
