@@ -11,6 +11,8 @@ class Runtime(Protocol):
     """As the option `runtime` has it."""
     description: str
     """For people: the library, the device and the precision."""
+    precision: str
+    """The coarsest numbers that it computes in: int8, bf16, fp16 or fp32."""
     device: str
     key: str
     """Everything that the result may depend on: versions, precision and the processor's model."""

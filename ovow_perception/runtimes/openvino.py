@@ -21,6 +21,8 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
 log = logging.getLogger(__name__)
+PRECISIONS = {"bf16": "bf16", "f16": "fp16", "f32": "fp32"}
+"""From OpenVINO's names to ovow's."""
 
 
 class OpenVinoRuntime:
@@ -33,6 +35,7 @@ class OpenVinoRuntime:
         self._requests = cache(partial(_requests, core, backbone, precision, int8))
         self._requests(1)
         self._lock = threading.Lock()
+        self.precision = "int8" if int8 else PRECISIONS[precision]
         self.description = f"OpenVINO on CPU, {'int8 and ' * int8}{precision}"
         self.key = f"{self.description} {ov.__version__} {core.get_property('CPU', 'FULL_DEVICE_NAME')}"
 

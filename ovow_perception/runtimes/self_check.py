@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,24 @@ from ..errors import OvowError
 from ..files import atomic, cache_dir, cache_key
 from .base import Runtime
 
-# Means over the candidates. Rounding, even to 8 bits, stays inside them; an overflow does not.
-MIN_COSINE = 0.98
-MIN_IOU = 0.8
-MAX_LOGIT_ERROR = 0.6
-MIN_SHARED = 0.8
-MIN_MERGED_ALIKE = 0.4
+
+class Bounds(NamedTuple):
+    """On means over the candidates. Rounding stays inside them; an overflow does not."""
+
+    min_cosine: float
+    min_iou: float
+    max_logit_error: float
+    min_shared: float
+    """The share of the locations that both graphs chose, or merged alike."""
+
+
+BOUNDS = {
+    "int8": Bounds(0.98, 0.8, 0.6, 0.6),
+    "bf16": Bounds(0.99, 0.9, 0.4, 0.8),
+    "fp16": Bounds(0.99, 0.95, 0.4, 0.85),
+    "fp32": Bounds(0.995, 0.95, 0.25, 0.9),
+}
+"""docs/backbones.md has the measurements. fp32 leaves room for a GPU's TF32, which rounds as fp16 does."""
 
 
 class Disagreement(OvowError):
@@ -31,14 +43,16 @@ def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
     # An engine belongs to one batch size, so another must be built and checked now, and not on a first frame.
     batch = [runtime.batch_size] if runtime.resident else []
     try:
-        return remembered((backbone.identity, backbone.revision, runtime.key, *batch), check)
+        return remembered(
+            (backbone.identity, backbone.revision, runtime.key, *batch), runtime.precision, check
+        )
     except Disagreement as error:
         return str(error)
 
 
-def remembered(subject: tuple[object, ...], check: Callable[[], str | None]) -> str | None:
-    """The verdict is kept, since it takes torch and seconds."""
-    passed = cache_dir() / "checks" / cache_key(*subject)
+def remembered(subject: tuple[object, ...], precision: str, check: Callable[[], str | None]) -> str | None:
+    """The verdict takes torch and seconds, so it is kept for as long as the bounds stay the same."""
+    passed = cache_dir() / "checks" / cache_key(*subject, BOUNDS[precision])
     failed = passed.with_suffix(".failed")
     if passed.exists():
         return None
@@ -56,7 +70,7 @@ def _of_runtime(backbone: Backbone, runtime: Runtime) -> str | None:
     reference = TorchRuntime(backbone)
     for size in (640, 360), (200, 640):
         inputs = backbone.prepare(scene(*size))[None], *backbone.guide
-        if problem := compare(backbone, runtime(*inputs), reference(*inputs), *size):
+        if problem := compare(backbone, runtime(*inputs), reference(*inputs), *size, runtime.precision):
             return problem
     return None
 
@@ -68,11 +82,11 @@ def _of_device_path(backbone: Backbone, runtime: Any) -> str | None:
 
     frames = [scene(1600, 900, seed) for seed in range(min(2, runtime.batch_size))]
     ours, theirs = (DevicePath(one).outputs(backbone, frames) for one in (runtime, TorchRuntime(backbone)))
-    return compare(backbone, ours, theirs, 1600, 900)
+    return compare(backbone, ours, theirs, 1600, 900, runtime.precision)
 
 
 def of_network(
-    backbone: Backbone, network: Callable[..., Any], device: str, shape: Sequence[int]
+    backbone: Backbone, network: Callable[..., Any], device: str, shape: Sequence[int], precision: str
 ) -> str | None:
     """For a function of tensors that takes prepared frames of only this shape."""
     import torch
@@ -81,26 +95,31 @@ def of_network(
 
     inputs = scene(shape[1], shape[0])[None], *backbone.guide
     ours = [output.cpu().numpy() for output in network(*(torch.tensor(a, device=device) for a in inputs))]
-    return compare(backbone, ours, TorchRuntime(backbone)(*inputs), shape[1], shape[0])
+    return compare(backbone, ours, TorchRuntime(backbone)(*inputs), shape[1], shape[0], precision)
 
 
 def compare(
-    backbone: Backbone, ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray], width: int, height: int
+    backbone: Backbone,
+    ours: Sequence[np.ndarray],
+    theirs: Sequence[np.ndarray],
+    width: int,
+    height: int,
+    precision: str,
 ) -> str | None:
     """How a batch of the graph's outputs differs from that in fp32, if it does."""
     if not all(np.isfinite(output).all() for output in ours):
         return "NaN or infinity against fp32, as from an overflow"
     for frame in range(len(theirs[0])):
         pair = (backbone.candidates([a[frame] for a in outputs], width, height) for outputs in (ours, theirs))
-        if problem := _compare(*pair):
+        if problem := _compare(BOUNDS[precision], *pair):
             return problem
     return None
 
 
-def _compare(ours: Candidates, theirs: Candidates) -> str | None:
+def _compare(bounds: Bounds, ours: Candidates, theirs: Candidates) -> str | None:
     if ours.cells is not None and theirs.cells is not None:  # the graph chose them, and rounding has a say
         mine, other = np.nonzero(np.isclose(ours.cells[:, None], theirs.cells).all(2))
-        if len(mine) < (MIN_SHARED if ours.patches is None else MIN_MERGED_ALIKE) * len(theirs):
+        if len(mine) < bounds.min_shared * len(theirs):
             return f"only {len(mine)} of {len(theirs)} locations are the same against fp32"
         ours, theirs = ours[mine], theirs[other]
     cosine = (ours.embeddings * theirs.embeddings).sum(1).mean()
@@ -108,8 +127,8 @@ def _compare(ours: Candidates, theirs: Candidates) -> str | None:
     overlap = iou(ours.xyxy, theirs.xyxy).diagonal()[~empty].mean()
     vectors = theirs.embeddings[::16]
     error = np.abs(ours.logits(vectors) - theirs.logits(vectors)).mean()
-    if cosine >= MIN_COSINE and overlap >= MIN_IOU and error <= MAX_LOGIT_ERROR:  # false for NaN
-        return None
+    if cosine >= bounds.min_cosine and overlap >= bounds.min_iou and error <= bounds.max_logit_error:
+        return None  # not for NaN
     return f"embedding cosine {cosine:.3f}, box IoU {overlap:.3f} and logit error {error:.3f} against fp32"
 
 

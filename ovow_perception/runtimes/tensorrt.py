@@ -86,8 +86,8 @@ class TensorRtRuntime(TensorRuntime):
             except (FileNotFoundError, ValueError):
                 self._build(shape, path)
                 engine = Engine(path, self._backbone.outputs)
-        check = partial(self_check.of_network, self._backbone, engine, self.device, shape)
-        if problem := self_check.remembered((str(path), path.stat().st_mtime_ns), check):
+        check = partial(self_check.of_network, self._backbone, engine, self.device, shape, self.precision)
+        if problem := self_check.remembered((str(path), path.stat().st_mtime_ns), self.precision, check):
             raise self_check.Disagreement(f"the engine for {shape[1]}x{shape[0]} is wrong: {problem}")
         return engine
 

@@ -12,7 +12,7 @@ from ..backbones import Backbone
 from . import cuda
 from .replay import KEPT, Replayed
 
-PRECISIONS = (torch.float16, torch.float32)
+PRECISIONS = {torch.float16: "fp16", torch.float32: "fp32"}
 GPU_REVISION = 1
 """Raised whenever `prepare_batch` or the ONNX export changes its result, which retires the GPU's caches."""
 
@@ -25,6 +25,7 @@ class TensorRuntime(ABC):
 
     def __init__(self, library: str, version: str, device: str, dtype: torch.dtype) -> None:
         self.device, self.dtype, self.resident = device, dtype, device != "cpu"
+        self.precision = PRECISIONS[dtype]
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident
         self.batch_size = 8 if self.resident else 1

@@ -82,7 +82,8 @@ def network_equals_the_cpus(detector):
     theirs = DevicePath(TorchRuntime(backbone)).outputs(backbone, frames)
     for _ in range(replay.RECORDED_AT):
         detector.on_device.outputs(backbone, FRAMES[2:4])
-    problem = self_check.compare(backbone, detector.on_device.outputs(backbone, frames), theirs, *SIZE)
+    ours = detector.on_device.outputs(backbone, frames)
+    problem = self_check.compare(backbone, ours, theirs, *SIZE, detector.runtime.precision)
     assert not problem, problem
 
 
