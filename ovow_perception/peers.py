@@ -17,16 +17,16 @@ Run = Callable[[np.ndarray], Any]
 
 
 def peers_of(detector: Detector) -> dict[str, Run]:
-    """Each under a name for people. The network's own library comes last."""
+    """Each named with the precision that it really runs in. The network's own library comes last."""
     backbone: Any = detector.backbone
     if backbone.name == "yolo-world":
-        return {"ultralytics' predict": ultralytics_predict(detector, backbone)}
+        return {"ultralytics' predict, fp32": ultralytics_predict(detector, backbone)}
     peers: dict[str, Run] = {}
     if isinstance(backbone, OwlVit) and backbone.kept:
-        peers["tuned square graph"] = tuned_square(detector)
-        if "int8" in detector.runtime.description:
-            peers["the same with ovow's int8"] = tuned_square(detector, int8=True)
-    library = f"transformers {'in fp16' if _on_gpu(detector) else 'as documented'}"
+        for int8 in sorted({False, detector.runtime.precision == "int8"}):
+            peer = tuned_square(detector, int8)  # its self-check may move it to another precision
+            peers[f"tuned square graph, {peer.runtime.precision}"] = peer
+    library = "transformers, fp16" if _on_gpu(detector) else "transformers as documented, fp32"
     return peers | {library: documented_usage(detector)}
 
 

@@ -62,10 +62,10 @@ def _time_stages(detector: Detector, image: np.ndarray, timed: Timer) -> None:
 
 
 def table(times: dict[str, float], peers: Sequence[str], cameras: int) -> Iterator[str]:
-    yield from (f"  {stage:<26}{times[stage]:9.1f} ms" for stage in STAGES if stage in times)
+    yield from (f"  {stage:<32}{times[stage]:9.1f} ms" for stage in STAGES if stage in times)
     for name in "ovow", *peers:
         ratio = f"   ovow is {times[name] / times['ovow']:.2f}x as fast" if name in peers else ""
-        yield f"{name:<28}{times[name]:9.1f} ms {1e3 / times[name]:7.2f} frames/s{ratio}"
+        yield f"{name:<34}{times[name]:9.1f} ms {1e3 / times[name]:7.2f} frames/s{ratio}"
     if "batch" in times:
         name, each = f"ovow, {cameras} cameras", times["batch"] / cameras
-        yield f"{name:<28}{times['batch']:9.1f} ms {1e3 / each:7.2f} frames/s"
+        yield f"{name:<34}{times['batch']:9.1f} ms {1e3 / each:7.2f} frames/s"

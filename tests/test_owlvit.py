@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from ovow_perception import Detector, OvowError
 from ovow_perception.backbones.graphs.int8 import Int8Linear
 from ovow_perception.backbones.text_cache import embed
 from ovow_perception.boxes import area, intersection, iou
-from ovow_perception.peers import tuned_square
+from ovow_perception.peers import peers_of, tuned_square
 from ovow_perception.runtimes import open_runtime, self_check
 from ovow_perception.runtimes.torch import TorchRuntime
 
@@ -131,6 +133,7 @@ class Spoilt:
 
     def __init__(self, runtime, index, change):
         self.runtime, self.index, self.change = runtime, index, change
+        self.precision = runtime.precision
 
     def __call__(self, pixels):
         return [self.change(out) if i == self.index else out for i, out in enumerate(self.runtime(pixels))]
@@ -149,6 +152,38 @@ def test_the_self_check_catches_a_wrong_output(detector, unchecked, index, chang
     assert "against fp32" in self_check.disagreement(
         detector.backbone, Spoilt(detector.runtime, index, change)
     )
+
+
+@pytest.mark.parametrize(
+    ("error", "passing"), [(0.2, "int8 bf16 fp16 fp32"), (0.3, "int8 bf16 fp16"), (0.5, "int8"), (0.7, "")]
+)
+def test_a_logit_error_that_is_rounding_in_few_bits_fails_in_more(detector, error, passing):
+    exact = detector.runtime(detector.backbone.prepare(self_check.scene(640, 360))[None])
+    offsets, embeddings, scale, shift, *rest = exact
+    wrong = offsets, embeddings, scale, shift + error / scale, *rest
+    check = partial(self_check.compare, detector.backbone, wrong, exact, 640, 360)
+    assert [precision for precision in self_check.BOUNDS if not check(precision)] == passing.split()
+
+
+def test_a_runtime_is_held_to_the_bounds_of_its_own_precision(detector, reference, unchecked):
+    shifted = Spoilt(reference, 0, lambda x: x + 0.012)
+    assert "box IoU" in self_check.disagreement(detector.backbone, shifted)
+    shifted.precision = "int8"
+    assert self_check.disagreement(detector.backbone, shifted) is None
+
+
+def test_a_verdict_is_kept_until_its_bounds_change(unchecked, monkeypatch):
+    assert self_check.remembered(("a",), "fp32", lambda: None) is None
+    assert self_check.remembered(("a",), "fp32", lambda: "wrong") is None
+    monkeypatch.setitem(self_check.BOUNDS, "fp32", self_check.Bounds(1, 1, 0, 1))
+    assert self_check.remembered(("a",), "fp32", lambda: "wrong") == "wrong"
+
+
+def test_a_peer_that_falls_back_is_named_by_what_runs(detector, monkeypatch):
+    fallen = SimpleNamespace(precision="fp32", resident=False)
+    monkeypatch.setattr("ovow_perception.peers.open_runtime", lambda *_: fallen)
+    monkeypatch.setattr("ovow_perception.peers.documented_usage", lambda _: None)
+    assert list(peers_of(detector)) == ["tuned square graph, fp32", "transformers as documented, fp32"]
 
 
 def test_a_runtime_that_disagrees_is_not_used(detector, reference, unchecked, monkeypatch, caplog):
