@@ -73,6 +73,7 @@ class Surroundings:
         # Only equal verdicts merge: a child beside a truck must stay a child.
         cost = _distances(position, covariance) - SAME_PLACE
         cost[found.label[:, None] != found.label] = np.inf
+        cost[~(ranged[:, None] & ranged)] = np.inf  # a guess is so vague that it would fit anything
         group = np.arange(len(found))
         for index in range(1, len(each)):
             mine, heads = np.flatnonzero(camera == index), np.unique(group[camera < index])
@@ -90,7 +91,7 @@ class Surroundings:
             )[:, 0]
             covariance[head] = np.linalg.inv(information.mean(0))
             size[head], best[head] = size[members].max(0), members[found.score[members].argmax()]
-            ids[members], ranged[head] = ids[members].min(), ranged[members].any()
+            ids[members] = ids[members].min()
         heads = np.unique(group)
         heads = heads[np.argsort(-found.score[best[heads]], kind="stable")]
         track = None if now.found.track is None else self._renamed(sightings, camera, group, ids)[heads]
