@@ -8,8 +8,8 @@ from .arguments import add_detector_options, detector_options, frame_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, help="images to time on (default: seeded noise)")
-    parser.add_argument("--size", default="1600x900", help="of the noise frame (default: 1600x900)")
+    parser.add_argument("folder", nargs="?", type=Path, help="images to time on (default: a drawn scene)")
+    parser.add_argument("--size", default="1600x900", help="of the drawn scene (default: 1600x900)")
     parser.add_argument("--rounds", type=int, default=10, help="frames to time (default: 10)")
     parser.add_argument("--cameras", type=int, default=1, help="also time this many frames in one call")
     parser.add_argument("--no-peer", action="store_true", help="time ovow alone")
@@ -17,12 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import numpy as np
-
     from .. import speed
     from ..detector import Detector
     from ..frames.sources import image_files, read_image
     from ..peers import peers_of
+    from ..runtimes.self_check import scene
 
     if args.rounds < 1:
         raise OvowError("--rounds must be at least 1")
@@ -33,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         if not images:
             raise OvowError(f"{args.folder} holds no images")
     else:
-        images = [np.random.default_rng(0).integers(0, 256, (*frame_size(args.size)[::-1], 3), np.uint8)]
+        images = [scene(*frame_size(args.size))]
     detector = Detector(**detector_options(args))
     peers = {} if args.no_peer else peers_of(detector)
     times = speed.measure(detector, peers, images, args.rounds, args.cameras)
