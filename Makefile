@@ -32,7 +32,7 @@ test: $(TOOLS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=.venv/typing $(BIN)/lint-imports
 	$(BIN)/pytest
 
 $(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirements/ros.txt \

@@ -17,10 +17,12 @@ import cv2
 import numpy as np
 from skimage import data as photos
 
-from ovow_perception import Detector, speed
-from ovow_perception.files import atomic, cache_dir
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.peers import peers_of
+from ovow_bags.files import atomic
+from ovow_perception import Detector
+from ovow_perception.core.cache import cache_dir
+from ovow_perception.deploy import speed
+from ovow_perception.deploy.peers import peers_of
+from ovow_perception.openworld.classes.class_list import read_class_list
 from ovow_perception.runtimes import openvino
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "backbones"))
@@ -48,8 +50,8 @@ def neck(detector: Detector) -> None:
     import torch
 
     from ovow_perception.backbones.ultralytics import read_checkpoint, ultralytics
-    from ovow_perception.learning.lesson import Example
     from ovow_perception.learning.owel_yolo import YoloOwel
+    from ovow_perception.learning.training_set import Example
 
     backbone, vectors = detector.backbone, detector.backbone.guide[0]
     image = backbone.prepare(FRAME)  # so that both work in the same pixels

@@ -23,13 +23,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception.backbones import open_backbone
+from ovow_perception.core.arrays import unit
+from ovow_perception.core.cache import cache_dir
 from ovow_perception.data import open_data
-from ovow_perception.files import cache_dir
-from ovow_perception.openworld import vocabulary
-from ovow_perception.openworld.class_set import unit
+from ovow_perception.openworld.classes import vocabulary
 from ovow_perception.ros.isolation import private_domain
-from ovow_perception.splits import load_tasks
 
 PICTURES = 32
 SMALL, USUAL, LARGE = (320, 240), (1600, 900), (3840, 2160)

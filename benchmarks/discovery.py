@@ -16,25 +16,25 @@ from pathlib import Path
 
 import numpy as np
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception import Detector
-from ovow_perception.benchmark.folds import cut_by_time
-from ovow_perception.boxes import iou
-from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.cli.main import main
+from ovow_perception.core.boxes import iou
 from ovow_perception.data import match_categories, open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.discovery import decisions, teaching
+from ovow_perception.discovery.extraction import ExtractionOptions
 from ovow_perception.discovery.folder import DATABASE
 from ovow_perception.discovery.gathering import create, gather, pending
-from ovow_perception.discovery.views import Looking
 from ovow_perception.evaluation.matching import Matches
 from ovow_perception.evaluation.metrics import figures, interval, operating_point, resample
+from ovow_perception.evaluation.protocols.folds import cut_by_time
 from ovow_perception.frames.sources import find_sources
 from ovow_perception.learning.box_style import LOOSE_IOU
 from ovow_perception.learning.learn import learn
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_list import ClassList
-from ovow_perception.openworld.memory import BACKGROUND
-from ovow_perception.splits import load_tasks
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.classes.class_list import ClassList
+from ovow_perception.openworld.classes.memory import BACKGROUND
 
 DECISIONS, LARGEST = 30, 20
 NOTHING = ""
@@ -155,8 +155,8 @@ def report_background(start, learned, test):
 def discovered(title, start, drive, train, names, span=(None, None)):
     print(f"\n{title}")
     folder = create(Path(tempfile.mkdtemp(dir=scratch)), start)
-    pieces = [replace(piece, span=span) for piece in pending(folder, find_sources([drive], []))]
-    gather(folder, cached(start, train), pieces, Looking(min_score=args.min_score))
+    segments = [replace(segment, span=span) for segment in pending(folder, find_sources([drive], []))]
+    gather(folder, cached(start, train), segments, ExtractionOptions(min_score=args.min_score))
     counts, size = folder.counts(), (folder.path / DATABASE).stat().st_size / 1e6
     print(f"{counts['crops']} crops of {counts['objects']} objects, {counts['groups']} groups, {size:.0f} MB")
     # Boxes projected from 3D are so loose that half of the crops that show a cone would count as nothing.

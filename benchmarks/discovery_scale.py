@@ -16,10 +16,10 @@ from unittest import mock
 
 import numpy as np
 
+from ovow_perception.core.arrays import unit
 from ovow_perception.discovery import decisions
 from ovow_perception.discovery.folder import Folder, packed, read_words
 from ovow_perception.discovery.grouping import regroup
-from ovow_perception.openworld.class_set import unit
 
 RARE = 20
 
@@ -27,7 +27,7 @@ RARE = 20
 def fill(path, count):
     from ovow_perception import Detector
     from ovow_perception.discovery import gathering
-    from ovow_perception.discovery.views import Harvest, Picture, View
+    from ovow_perception.discovery.extraction import Extraction, Picture, Sighting
 
     folder, random = gathering.create(path, Detector()), np.random.default_rng(0)
     with folder.reading() as db:
@@ -36,11 +36,11 @@ def fill(path, count):
     def harvest(number):
         kinds = random.zipf(1.5, 1000) % len(words)
         looks = unit(0.55 * words[kinds] + 0.83 * unit(random.normal(size=(1000, words.shape[1]))))
-        views = [
-            [View(0, (0, 0, 9, 9), 0.5, str(kind), None, 0.5, 1, packed(look), bytes(3000))]
+        sightings = [
+            [Sighting(0, (0, 0, 9, 9), 0.5, str(kind), None, 0.5, 1, packed(look), bytes(3000))]
             for kind, look in zip(kinds, looks, strict=True)
         ]
-        return Harvest([], 1, [], {0: Picture("", "", None, 9, 9, b"%d" % number)}, views)
+        return Extraction([], 1, [], {0: Picture("", "", None, 9, 9, b"%d" % number)}, sightings)
 
     with mock.patch.object(gathering, "regroup"):
         gathering.take_in(folder, map(harvest, range(count // 1000)))

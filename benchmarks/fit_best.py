@@ -17,20 +17,20 @@ import torch
 import yaml
 from safetensors.numpy import save_file
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception import Detector
-from ovow_perception.boxes import iou
-from ovow_perception.candidate_cache import CandidateCache
+from ovow_perception.core.boxes import iou
 from ovow_perception.data import match_categories, open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.learning.learn import learn
 from ovow_perception.learning.probe import fit_probe
-from ovow_perception.openworld import probe
 from ovow_perception.openworld.box_style import extent_of, restyled
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.openworld.class_set import zero_shot
-from ovow_perception.openworld.cues import read_cues
-from ovow_perception.openworld.odds import log_odds
-from ovow_perception.openworld.suppression import by_verdict, nms
-from ovow_perception.splits import load_tasks
+from ovow_perception.openworld.classes.class_list import read_class_list
+from ovow_perception.openworld.loading import zero_shot
+from ovow_perception.openworld.methods import METHODS, probe
+from ovow_perception.openworld.methods.best import log_odds
+from ovow_perception.openworld.methods.cues import read_cues
+from ovow_perception.openworld.suppression import nms
 
 GENERAL = {
     "known": "one learned probed known known_over_names known_over_clutter "
@@ -94,8 +94,8 @@ def coco_tables(detector, cache, frames):
         unseen = coco_probe(cache, train)[None]  # stands in for the shipped one, which saw both halves
         for known, unknown in divisions:
             for hidden in unknown, ():
-                for lesson in None, train:
-                    classes = classes_for(detector, known, hidden, lesson)
+                for examples in None, train:
+                    classes = classes_for(detector, known, hidden, examples)
                     if not hidden:
                         classes = replace(classes, probes=np.vstack([unseen, classes.probes[1:]]))
                     yield table(cache, classes, test)
@@ -103,14 +103,14 @@ def coco_tables(detector, cache, frames):
 
 def street_tables(detector, cache, train, test):
     vehicles, others = names("nu-owodb", 1), names("nu-owodb", 2, 3)
-    for known, unknown, lessons in (
+    for known, unknown, example_sets in (
         (vehicles, others, (None, train)),
         (others, vehicles, (None, train)),
         ("driving", names("nu-owodb", 3), (None,)),
     ):
         for hidden in unknown, ():
-            for lesson in lessons:
-                yield table(cache, classes_for(detector, known, hidden, lesson), test)
+            for examples in example_sets:
+                yield table(cache, classes_for(detector, known, hidden, examples), test)
 
 
 def coco_probe(cache, frames):
@@ -120,7 +120,7 @@ def coco_probe(cache, frames):
 def sample(rows, weights, random):
     """Weighted rows to fit on: mostly those that NMS keeps, and few of the many that are plainly nothing."""
     known, unknown = log_odds(rows, weights)
-    score, most = np.logaddexp(known, unknown), by_verdict(known > unknown)
+    score, most = np.logaddexp(known, unknown), METHODS["best"].nms_iou(known > unknown)
     weight, kind = np.full(len(score), 0.05), rows["kind"].copy()
     for part in np.split(np.arange(len(score)), np.flatnonzero(np.diff(rows["frame"])) + 1):
         kept = part[nms(rows["xyxy"][part], score[part], most[part], len(part))]

@@ -1,4 +1,4 @@
-"""Remakes what OWL-ViT's graph ships with: config/owlvit-merits.safetensors and owlvit-ranges.safetensors.
+"""Remakes what OWL-ViT's graph ships with: the tokens' importance and the int8 ranges in config/.
 
 Usage: python benchmarks/fit_network.py COCO_ROOT
 
@@ -18,11 +18,11 @@ from tqdm import tqdm
 
 from ovow_perception.backbones import owlvit
 from ovow_perception.backbones.graphs.merging import Merge
-from ovow_perception.boxes import intersection
+from ovow_perception.core.boxes import intersection
 from ovow_perception.data import open_data
-from ovow_perception.openworld import scoring
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.openworld.class_set import zero_shot
+from ovow_perception.openworld.classes.class_list import read_class_list
+from ovow_perception.openworld.loading import zero_shot
+from ovow_perception.openworld.methods import METHODS
 
 PICTURES = 320
 STEPS = 1500
@@ -55,7 +55,7 @@ def nameless(backbone):
 
 def importance(found, classes):
     """Of each patch: the score of its own box, and its share in that of every box over it."""
-    scores, belief = scoring.best(found, classes), np.zeros(len(found), np.float32)
+    scores, belief = METHODS["best"].score(found, classes, 0), np.zeros(len(found), np.float32)
     belief[scores.rows] = scores.score
     cover = intersection(found.xyxy, found.cells)
     return np.minimum(belief + 0.1 * belief @ (cover / (cover.sum(1, keepdims=True) + 1e-9)), 1)
@@ -63,14 +63,14 @@ def importance(found, classes):
 
 def fitted_merge(keep, tokens, target):
     merge = Merge(keep, tokens.shape[1])
-    (first, _, last), x = merge.merit, merge.norm(tokens)
+    (first, _, last), x = merge.importance, merge.norm(tokens)
     mean, spread = x.mean(0), x.std(0)
     last.bias.fill_(-4)
     optimiser = torch.optim.AdamW(merge.parameters(), weight_decay=0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=STEPS)
     for rows in torch.randint(len(x), (STEPS, 512)):
         with torch.enable_grad():
-            logits = merge.merit((x[rows] - mean) / spread)[:, 0]
+            logits = merge.importance((x[rows] - mean) / spread)[:, 0]
             functional.binary_cross_entropy_with_logits(logits, target[rows]).backward()
         optimiser.step(), schedule.step(), optimiser.zero_grad()
     first.weight /= spread
@@ -117,7 +117,7 @@ if __name__ == "__main__":
     merges = {
         str(i): fitted_merge(owlvit.KEPT[i], x.flatten(0, 1), targets.flatten()) for i, x in tokens.items()
     }
-    save_file(torch.nn.ModuleDict(merges).state_dict(), owlvit.MERITS)
+    save_file(torch.nn.ModuleDict(merges).state_dict(), owlvit.TOKEN_IMPORTANCE)
     save_file(
         {f"blocks.{i}.{name}": widened(seen, LEAST_RANGE[name]) for (i, name), seen in bounds.items()},
         owlvit.RANGES,

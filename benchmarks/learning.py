@@ -11,14 +11,14 @@ from time import perf_counter
 
 import numpy as np
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception import Detector
-from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.data import open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.learning import training
 from ovow_perception.learning.learn import learn
-from ovow_perception.learning.lesson import BATCH
 from ovow_perception.learning.mscal import MscalModules
-from ovow_perception.splits import load_tasks
+from ovow_perception.learning.training_set import BATCH
 
 
 def seconds(call, *arguments):
@@ -34,9 +34,9 @@ cache.fill(frames)
 
 images = [frame.read() for frame in frames[:21]]
 network = median(seconds(lambda image: list(detector.candidates([image])), image) for image in images)
-reads, batches = [], training.Lesson.batches
-training.Lesson.batches = lambda lesson, steps, random: (
-    reads.append(steps * BATCH) or batches(lesson, steps, random)
+reads, batches = [], training.TrainingSet.batches
+training.TrainingSet.batches = lambda examples, steps, random: (
+    reads.append(steps * BATCH) or batches(examples, steps, random)
 )
 for method in "paper", "best":
     took = seconds(learn, detector.using(replace(detector.classes, method=method)), frames)

@@ -6,6 +6,7 @@ Usage: python benchmarks/node.py FOLDER_OF_JPEGS
 import argparse
 import os
 import re
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -18,8 +19,11 @@ from vision_msgs.msg import Detection2DArray
 
 from ovow_perception import Detector
 from ovow_perception.frames.sources import image_files, read_image
-from ovow_perception.ros.client import DETECTOR_NODE, jpeg_image, raw_image, spin_until, started
+from ovow_perception.ros.client import DETECTOR_NODE, raw_image, spin_until, started
 from ovow_perception.ros.isolation import private_domain
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "ros"))
+from node_client import jpeg_image
 
 
 def start_ros(with_profile: bool) -> Node:

@@ -7,6 +7,7 @@ import argparse
 import itertools
 import multiprocessing
 import signal
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -25,16 +26,12 @@ from ovow_bags.encoder import TF_STATIC, Encoder
 from ovow_bags.roots import open_dataset
 from ovow_perception import Detector
 from ovow_perception.frames.sources import read_image
-from ovow_perception.ros.client import (
-    DETECTOR_NODE,
-    call,
-    parameter_change,
-    ros_arguments,
-    spin_until,
-    started,
-)
+from ovow_perception.ros.client import DETECTOR_NODE, spin_until, started
 from ovow_perception.ros.interfaces import TYPES
 from ovow_perception.ros.isolation import private_domain
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "ros"))
+from node_client import call, parameter_change, ros_arguments
 
 HERTZ = 12
 

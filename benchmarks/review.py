@@ -14,9 +14,9 @@ from statistics import median
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from ovow_perception.core.arrays import unit
 from ovow_perception.discovery.folder import Folder, packed, unpacked
 from ovow_perception.discovery.grouping import regroup
-from ovow_perception.openworld.class_set import unit
 
 CROPS, KINDS, RUNS = 100_000, 5000, 7
 SHOWN = "document.body.ariaBusy === 'false' && [...document.images].every((image) => image.naturalWidth)"

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from ovow_perception import Detector
 from ovow_perception.data import open_data
-from ovow_perception.robustness.conditions import COCO_C, Condition
-from ovow_perception.robustness.store import open_store
-from ovow_perception.robustness.study import Study, sample
+from ovow_perception.evaluation.robustness.conditions import COCO_C, Condition
+from ovow_perception.evaluation.robustness.store import open_store
+from ovow_perception.evaluation.robustness.study import Study, sample
 
 
 def plain_loop(frames, names, folder):

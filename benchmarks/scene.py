@@ -19,11 +19,12 @@ from ovow_bags.projection import rotation_matrices, to_child
 from ovow_bags.roots import open_dataset
 from ovow_bags.wire import CAMERA_INFO, TRANSFORMS
 from ovow_perception import Detector
-from ovow_perception.boxes import iou
+from ovow_perception.core.boxes import iou
 from ovow_perception.data import open_data
-from ovow_perception.evaluation.inference import detect_all
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation.matching import Matches
-from ovow_perception.scene.rig import Rig, Shot
+from ovow_perception.frames.frame import Frame
+from ovow_perception.scene.scene import Scene
 from ovow_perception.scene.settings import SceneOptions
 
 ELLIPSE_90 = 4.605
@@ -33,7 +34,7 @@ class Drive:
     def __init__(self, root, scene, detector):
         self.name, self.names, self.min_score = scene.name, detector.names, detector.min_score
         self.poses, self.frames = list(scene), open_data(root, scenes=[scene.name]).frames
-        self.boxes, encode = detect_all(detector, self.frames), Encoder(scene)
+        self.boxes, encode = CandidateCache(detector).detect(self.frames), Encoder(scene)
         self.messages = [
             [
                 (record.topic, record.message())
@@ -45,15 +46,16 @@ class Drive:
 
     def observe(self, min_score=None, odometry=True, **options):
         """Each frame's observation, as `ovow detect` gets it from the converted bag."""
-        rig, min_score = Rig(SceneOptions(**options)), min_score or self.min_score
+        scene, min_score = Scene(SceneOptions(**options)), min_score or self.min_score
         for frame, messages, boxes in zip(self.poses, self.messages, self.boxes, strict=True):
             for topic, message in messages:
                 if topic.type == CAMERA_INFO:
-                    rig.calibrate(frame.camera, message)
+                    scene.calibrate(frame.camera, message)
                 elif odometry or topic.latched:
-                    rig.add_transforms(message, topic.latched)
-            shot = Shot(frame.camera, frame.stamp_ns, frame.width, frame.height, optical_frame(frame.camera))
-            yield rig.observe(shot, boxes[boxes.score >= rig.lowest_score(min_score)], min_score)
+                    scene.add_transforms(message, topic.latched)
+            image = np.broadcast_to(np.uint8(0), (frame.height, frame.width, 3))
+            shot = Frame(image, frame.camera, frame.stamp_ns, optical_frame(frame.camera))
+            yield scene.see(shot, boxes[boxes.score >= scene.lowest_score(min_score)], min_score)
 
     def found(self, *arguments, **options):
         return [seen.found for seen in self.observe(*arguments, **options)]

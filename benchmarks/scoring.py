@@ -13,8 +13,8 @@ from functools import partial
 
 import numpy as np
 
+from ovow_perception.core.detections import Detections
 from ovow_perception.data import LabelledFrame
-from ovow_perception.detections import Detections
 from ovow_perception.evaluation import headline, score
 from ovow_perception.evaluation.coco_ap import coco_ap
 from ovow_perception.evaluation.pairs import Pairs

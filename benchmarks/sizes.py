@@ -26,7 +26,7 @@ from skimage import data
 
 from ovow_perception import Detector
 from ovow_perception.cli.main import main as ovow
-from ovow_perception.files import cache_dir
+from ovow_perception.core.cache import cache_dir
 from ovow_perception.frames.draw import to_jpeg
 
 FRAMES = 12

@@ -13,12 +13,12 @@ import torch
 from fit_best import names
 
 from ovow_perception import Detector
-from ovow_perception.boxes import iou
-from ovow_perception.candidate_cache import CandidateCache
+from ovow_perception.core.boxes import iou
 from ovow_perception.data import open_data
+from ovow_perception.deploy.peers import tuned_square
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation.matching import Matches
 from ovow_perception.evaluation.metrics import figures, interval, resample
-from ovow_perception.peers import tuned_square
 from ovow_perception.runtimes.openvino import ov, precisions
 
 RANGES = 15, 30
@@ -39,11 +39,11 @@ def compare(title, classes, folds, networks):
     return found
 
 
-def recall(kind, frames, found, min_score):
+def recall(kind, frames, found):
     """Labelled objects that any box matches, by range."""
     bands = [[] for _ in range(len(RANGES) + 1)]
     for frame, boxes in zip(frames, found, strict=True):
-        hit = iou(frame.xyxy, boxes.xyxy[boxes.score >= min_score]).max(1, initial=0) > 0.5
+        hit = iou(frame.xyxy, boxes).max(1, initial=0) > 0.5
         for row in np.flatnonzero(~frame.ignore):
             if frame.category[row].endswith(kind) or f".{kind}." in frame.category[row]:
                 bands[np.digitize(np.linalg.norm(frame.position[row]), RANGES)].append(hit[row])
@@ -98,7 +98,9 @@ if __name__ == "__main__":
     compare("COCO, VOC's classes known", names("m-owodb", 1), [open_data(coco, "val").frames], networks)
     for kind in "pedestrian", "cycle":
         for name, (first, second) in zip(("ovow", "square"), found, strict=True):
-            counts = recall(kind, [*streets[0], *streets[1]], first + second, ours.min_score)
+            counts = recall(
+                kind, [*streets[0], *streets[1]], [b.xyxy[b.score >= ours.min_score] for b in first + second]
+            )
             print(f"{kind:<12}{name:<8}under 15 m, to 30 m, beyond, all: {counts}")
 
     pixels = ours.backbone.prepare(streets[0][0].read())[None]

@@ -13,17 +13,17 @@ from unittest import mock
 import numpy as np
 import yaml
 from fit_best import names
+from square import recall as recall_by_range
 
 from ovow_perception import Detector
-from ovow_perception.boxes import iou
-from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.data import open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation.matching import Matches
 from ovow_perception.evaluation.metrics import figures, interval, operating_point, resample
 from ovow_perception.learning.learn import learn
-from ovow_perception.openworld import cues, odds, scoring
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.openworld.class_set import zero_shot
+from ovow_perception.openworld.classes.class_list import read_class_list
+from ovow_perception.openworld.loading import zero_shot
+from ovow_perception.openworld.methods import cues
 
 near, far = Detector(), Detector(detail="far")
 
@@ -34,7 +34,7 @@ def text(known, method, hidden=()):
 
 def run(classes, frames, weights, detector=near):
     cache, detector = CandidateCache(detector), detector.using(classes)
-    with mock.patch.object(scoring, "shipped_weights", lambda: weights):
+    with mock.patch.object(near.method, "constants", weights):
         return Matches(frames, [detector.head(cache[frame], min_score=0) for frame in frames], classes.names)
 
 
@@ -142,26 +142,15 @@ def vulnerable_recall(frames):
     for frame in frames:
         candidates = cache[frame]
         with mock.patch.object(cues, "SHORTLIST", 336):
-            everything = scoring.best(candidates, near.classes)
-        steps = {"every candidate": everything, "shortlist": scoring.best(candidates, near.classes)}
+            everything = near.method.score(candidates, near.classes, 0)
+        steps = {"every candidate": everything, "shortlist": near.method.score(candidates, near.classes, 0)}
         boxes = {name: candidates.xyxy[s.rows[s.score >= near.min_score]] for name, s in steps.items()}
         for step, xyxy in (boxes | {"NMS, top 100": near.head(candidates).xyxy}).items():
-            hit = iou(frame.xyxy, xyxy).max(1, initial=0) > 0.5
-            for row in np.flatnonzero(~frame.ignore):
-                kind = next(
-                    (
-                        k
-                        for k in ("pedestrian", "cycle")
-                        if frame.category[row].endswith(k) or f".{k}." in frame.category[row]
-                    ),
-                    None,
-                )
-                band = np.digitize(np.linalg.norm(frame.position[row]), [15, 30])
-                if kind:
-                    found.setdefault((kind, step), ([], [], []))[band].append(hit[row])
-    print("\nfound at the operating point: under 15 m, 15 to 30 m, beyond")
-    for (kind, step), bands in sorted(found.items(), key=lambda item: item[0][0]):
-        print(f"{kind:<12}{step:<18}", *(f"{sum(band)}/{len(band)}" for band in bands))
+            found.setdefault(step, []).append(xyxy)
+    print("\nfound at the operating point: under 15 m, 15 to 30 m, beyond, all")
+    for kind in "pedestrian", "cycle":
+        for step, boxes in found.items():
+            print(f"{kind:<12}{step:<18}", recall_by_range(kind, frames, boxes))
 
 
 if __name__ == "__main__":
@@ -174,7 +163,7 @@ if __name__ == "__main__":
     report("nuScenes, vehicles unknown", [variants(others, vehicles, *fold, False) for fold in folds])
     train, val = (open_data(coco, split).frames for split in ("train", "val"))
     division = names("m-owodb", 1), names("m-owodb", 2, 3, 4)
-    report("COCO, M-OWODB task 1", [variants(*division, train, val, odds.shipped_weights(), False)])
+    report("COCO, M-OWODB task 1", [variants(*division, train, val, near.method.constants, False)])
 
     print("\nfalse unknowns a frame at the operating point, zero-shot, on each scene")
     for known in (

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from transformers import OwlViTForObjectDetection, OwlViTProcessor
 
 from ovow_perception import Detector
-from ovow_perception.candidates import Candidates
+from ovow_perception.core.candidates import Candidates
 from ovow_perception.frames.sources import read_image
 
 torch.set_grad_enabled(False)
@@ -46,7 +46,7 @@ def square(image):
         features[0],
         torch.zeros(len(xyxy), dtype=torch.uint8),
     )
-    return Candidates(*(array.numpy() for array in arrays))
+    return Candidates(*(array.numpy() for array in arrays), image.shape[1::-1])
 
 
 def best_class(candidates, vectors):

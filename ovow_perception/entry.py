@@ -6,24 +6,9 @@ the .venv of the checkout that they were built from, and no other node's environ
 
 import os
 import sys
+from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
-
-
-def ovow() -> int:
-    return _run("cli.main")
-
-
-def detector_node() -> int:
-    return _run("ros.detector_node")
-
-
-def converter_node() -> int:
-    return _run("ros.converter_node")
-
-
-def replay_node() -> int:
-    return _run("ros.replay_node")
 
 
 def _run(module: str) -> int:
@@ -50,3 +35,7 @@ def _checkout() -> Path | None:
         if url.startswith("Checkout, "):
             return Path(url.removeprefix("Checkout, "))
     return None
+
+
+ovow, detector_node = partial(_run, "cli.main"), partial(_run, "ros.detector_node")
+converter_node, replay_node = partial(_run, "ros.converter_node"), partial(_run, "ros.replay_node")

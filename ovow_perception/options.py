@@ -2,42 +2,40 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from numbers import Real
 from os import PathLike
 from typing import Any
 
-from .errors import OvowError, not_one_of
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.options import setting
 
 Names = str | PathLike[str] | Sequence[str]
-
-
-def _option(default: Any, description: str, choices: Sequence[str] = (), kind: type = str) -> Any:
-    return field(default=default, metadata={"help": description, "choices": choices, "type": kind})
+METHOD_NAMES = ("best", "paper", "base")
 
 
 @dataclass
 class Options:
     """Checked when built. `None` leaves the choice to ovow."""
 
-    classes: Names = _option(
+    classes: Names = setting(
         "driving", "names such as car,truck; a text or YAML file; a built-in list; or a learned .safetensors"
     )
-    backbone: str | None = _option(
+    backbone: str | None = setting(
         None, "the frozen network (default: owlvit)", ["owlvit", "owlv2", "yolo-world", "grounding-dino"]
     )
-    weights: str | None = _option(None, "a hub name, a folder or a .pt file (default: the backbone's own)")
-    runtime: str = _option("auto", "what executes the network", ["auto", "torch", "openvino", "tensorrt"])
-    device: str | None = _option(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
-    int8: str = _option("auto", "never keeps the CPU to floats, which is slower", ["auto", "never"])
-    batch_size: int | None = _option(None, "most frames run at once (default: 8 on a GPU, else 1)", kind=int)
-    method: str | None = _option(None, "how unknowns are found (default: best)", ["best", "paper", "base"])
-    detail: str = _option("standard", "far takes a second look for small objects", ["standard", "far"])
-    restore: str = _option("never", "auto mends noisy, dark, veiled and blurred frames", ["never", "auto"])
-    min_score: float | None = _option(
+    weights: str | None = setting(None, "a hub name, a folder or a .pt file (default: the backbone's own)")
+    runtime: str = setting("auto", "what executes the network", ["auto", "torch", "openvino", "tensorrt"])
+    device: str | None = setting(None, "cpu, cuda or cuda:N (default: a GPU if there is one)")
+    int8: str = setting("auto", "never keeps the CPU to floats, which is slower", ["auto", "never"])
+    batch_size: int | None = setting(None, "most frames run at once (default: 8 on a GPU, else 1)", kind=int)
+    method: str | None = setting(None, "how unknowns are found (default: best)", METHOD_NAMES)
+    detail: str = setting("standard", "far takes a second look for small objects", ["standard", "far"])
+    restore: str = setting("never", "auto mends noisy, dark, veiled and blurred frames", ["never", "auto"])
+    min_score: float | None = setting(
         None, "lowest confidence reported; 0 gives the top 100 (default: the method's own)", kind=float
     )
-    hide_names: Names | None = _option(None, "names to strike from the built-in vocabulary")
+    hide_names: Names | None = setting(None, "names to strike from the built-in vocabulary")
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import yaml
 
-from ovow_perception.errors import FrameError, OvowError, not_one_of
-from ovow_perception.files import read_text
-from ovow_perception.splits import load_tasks
-
 from .dataset import Scene, choose
 from .encoder import Encoder
+from .errors import FrameError, OvowError, not_one_of
+from .files import read_text
 from .recipe import Recipe, names
 from .roots import open_dataset
+from .tasks import load_tasks
 from .wire import Record
 from .writer import write_bag
 

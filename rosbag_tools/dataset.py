@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import ClassVar, TypeVar
 
-from ovow_perception.errors import OvowError, not_one_of
-
 from . import schema
-from .records import Calibration, Frame, Labels, Pose
+from .errors import OvowError, not_one_of
+from .records import Calibration, CameraSample, Labels, Pose
 from .tables import R, rows
 
 T = TypeVar("T")
@@ -27,12 +26,12 @@ class Scene:
     """How many more frames the tables list, whose files were not downloaded."""
     calibrations: dict[str, Calibration]
     """Each camera's, at its first frame."""
-    _frame: Callable[[str, schema.SampleData], Frame]
+    _frame: Callable[[str, schema.SampleData], CameraSample]
 
     def __len__(self) -> int:
         return len(self.pictures)
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[CameraSample]:
         return (self._frame(self.name, picture) for picture in self.pictures)
 
 
@@ -99,11 +98,13 @@ class Dataset(ABC):
         )
         labeller = self._labeller([picture for picture in pictures if picture.is_key_frame])
 
-        def frame(scene: str, row: schema.SampleData) -> Frame:
+        def frame(scene: str, row: schema.SampleData) -> CameraSample:
             (camera, calibration), ego = mounted[row.calibrated_sensor_token], poses[row.ego_pose_token]
             labels = labeller(row, calibration, ego) if labeller and row.is_key_frame else None
             path, stamp_ns = self.root / row.filename, row.timestamp * 1000
-            return Frame(path, row.width, row.height, scene, camera, stamp_ns, calibration, ego, labels)
+            return CameraSample(
+                path, row.width, row.height, scene, camera, stamp_ns, calibration, ego, labels
+            )
 
         def scene(name: str) -> Scene:
             first = dict(mounted[row.calibrated_sensor_token] for row in reversed(present[name]))

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ovow_perception.errors import FrameError
-
 from . import ground_truth
 from .dataset import Scene
+from .errors import FrameError
 from .lens import ros_distortion
 from .paths import picture_bytes
-from .records import Frame, Pose
+from .records import CameraSample, Pose
 from .wire import (
     CAMERA_INFO,
     COMPRESSED_IMAGE,
@@ -36,7 +35,7 @@ class Encoder:
         self._mounts = {camera: calibration.mount for camera, calibration in scene.calibrations.items()}
         self._last_stamp: int | None = None
 
-    def __call__(self, frame: Frame) -> list[Record]:
+    def __call__(self, frame: CameraSample) -> list[Record]:
         """Pose and calibration come before the picture. A damaged file raises FrameError."""
         header = make_header(frame.stamp_ns, optical_frame(frame.camera))
         info, image, truth = _camera_topics(frame.camera, self._raw)
@@ -47,19 +46,19 @@ class Encoder:
             messages.append((truth, ground_truth.to_message(header, labels)))
         return [Record.of(topic, frame.stamp_ns, message) for topic, message in messages]
 
-    def _picture(self, header: Any, frame: Frame) -> Any:
+    def _picture(self, header: Any, frame: CameraSample) -> Any:
         data = picture_bytes(frame.path)
         if not (data.startswith(b"\xff\xd8") and b"\xff\xd9" in data[-1024:]):
             raise FrameError("not a whole JPEG file")
         if not self._raw:
             return TYPES[COMPRESSED_IMAGE](header, "jpeg", np.frombuffer(data, np.uint8))
-        from ovow_perception.frames.encodings import decode  # spares the usual case OpenCV's loading
+        from .encodings import decode  # spares the usual case OpenCV's loading
 
         rgb = decode(data)
         height, width, _ = rgb.shape
         return TYPES[IMAGE](header, height, width, "rgb8", 0, width * 3, rgb.ravel())
 
-    def _transforms(self, frame: Frame) -> Iterator[tuple[Topic, Any]]:
+    def _transforms(self, frame: CameraSample) -> Iterator[tuple[Topic, Any]]:
         stamp, message = frame.stamp_ns, TYPES[TRANSFORMS]
         if self._last_stamp is None or self._mounts[frame.camera] != frame.calibration.mount:
             # All cameras in one message: a late subscriber may get only the last.
@@ -100,7 +99,7 @@ def _transform(stamp_ns: int, parent: str, child: str, pose: Pose) -> Any:
     return TYPES["geometry_msgs/msg/TransformStamped"](make_header(stamp_ns, parent), child, transform)
 
 
-def _camera_info(header: Any, frame: Frame) -> Any:
+def _camera_info(header: Any, frame: CameraSample) -> Any:
     model, coefficients = ros_distortion(frame.calibration, frame.width, frame.height)
     intrinsic = np.array(frame.calibration.intrinsic)
     return TYPES[CAMERA_INFO](

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ovow_perception.errors import OvowError
-from ovow_perception.messages import box_array, boxes_of
-
+from .errors import OvowError
 from .records import Labels
+from .vision import box_array, boxes_of
 from .wire import TYPES
 
 

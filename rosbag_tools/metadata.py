@@ -7,8 +7,7 @@ from pathlib import Path
 import yaml
 from rosbags.rosbag2.metadata import parse_qos
 
-from ovow_perception.files import read_text
-
+from .files import read_text
 from .paths import METADATA_KEY
 from .storage import topic_of
 from .wire import Topic

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ovow_perception.errors import OvowError
-
 from . import schema
 from .dataset import Dataset, Labeller
+from .errors import OvowError
 from .records import Calibration, Labels, Pose
 
 

@@ -7,10 +7,9 @@ from importlib.resources import files
 import numpy as np
 import yaml
 
-from ovow_perception.errors import OvowError, not_one_of
-
 from . import schema
 from .dataset import Dataset, Index, Labeller
+from .errors import OvowError, not_one_of
 from .projection import box_corners, project, to_child
 from .records import Calibration, Labels, Pose
 

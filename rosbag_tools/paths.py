@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ovow_perception.errors import FrameError, OvowError
+from .errors import FrameError, OvowError
 
 MAX_PICTURE_BYTES = 520 << 20
 """Room for the most pixels that are decoded, in four channels of 16 bits with no compression."""

@@ -16,24 +16,14 @@ from typing import Any
 
 from rosbags.serde import SerdeError
 
-from ovow_perception.errors import FrameError, OvowError, not_one_of
-from ovow_perception.frames.encodings import compressed_to_rgb, image_to_rgb
-
 from . import ground_truth
+from .encodings import compressed_to_rgb, image_to_rgb
+from .errors import FrameError, OvowError, not_one_of
 from .metadata import Metadata, read_metadata
 from .paths import camera_namespace, info_topic, is_drive, plain_name, storage_files
 from .records import Labels
 from .storage import Channel, Span, Storage, open_storage, unpacked
-from .wire import (
-    CAMERA_INFO,
-    DETECTIONS,
-    IMAGE,
-    PICTURES,
-    STORE,
-    TRANSFORMS,
-    Record,
-    stamp_of,
-)
+from .wire import CAMERA_INFO, DETECTIONS, IMAGE, PICTURES, STORE, TRANSFORMS, Record, stamp_of
 
 ROS1_TYPES = {*PICTURES, CAMERA_INFO, TRANSFORMS}
 """What is read from a ROS 1 bag. Their fields are the same in ROS 2."""

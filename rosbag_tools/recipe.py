@@ -4,26 +4,26 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ovow_perception.errors import not_one_of
-from ovow_perception.options import _option
+from .errors import not_one_of
+from .options import setting
 
 STORAGES = ("sqlite3", "mcap")
 
 
 @dataclass
 class Recipe:
-    version: str = _option("", "the folder of tables, such as v1.0-mini (default: the one that is there)")
-    split: str = _option("", "an official split, such as train, val or mini_val")
-    scenes: Sequence[str] = _option(
+    version: str = setting("", "the folder of tables, such as v1.0-mini (default: the one that is there)")
+    split: str = setting("", "an official split, such as train, val or mini_val")
+    scenes: Sequence[str] = setting(
         "", "names such as scene-0061,scene-0103; in nuImages, logs (default: all)"
     )
-    cameras: Sequence[str] = _option("", "channels such as CAM_FRONT,CAM_BACK (default: all)")
-    sweeps: bool = _option(False, "also the unlabelled frames between key frames", kind=bool)
-    task: int = _option(
+    cameras: Sequence[str] = setting("", "channels such as CAM_FRONT,CAM_BACK (default: all)")
+    sweeps: bool = setting(False, "also the unlabelled frames between key frames", kind=bool)
+    task: int = setting(
         0, "keep only the labels of this nu-OWODB task: 1, 2 or 3 (default: all labels)", kind=int
     )
-    raw: bool = _option(False, "write rgb8 Image messages in place of the original JPEGs", kind=bool)
-    storage: str = _option("sqlite3", "sqlite3 (default) or mcap")
+    raw: bool = setting(False, "write rgb8 Image messages in place of the original JPEGs", kind=bool)
+    storage: str = setting("sqlite3", "sqlite3 (default) or mcap")
 
     def __post_init__(self) -> None:
         self.storage = self.storage.strip().lower()

@@ -55,7 +55,7 @@ class Calibration(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class CameraSample:
     path: Path
     width: int
     height: int

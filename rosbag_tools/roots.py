@@ -8,9 +8,8 @@ for scene in dataset.select(cameras=["CAM_FRONT"]):
 
 from pathlib import Path
 
-from ovow_perception.errors import OvowError
-
 from .dataset import Dataset, choose
+from .errors import OvowError
 from .nuimages import NuImages
 from .nuscenes import NuScenes
 

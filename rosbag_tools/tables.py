@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ovow_perception.errors import OvowError
+from .errors import OvowError
 
 BLOCK = 1 << 20
 LONGEST_ROW = 16 << 20

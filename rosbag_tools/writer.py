@@ -19,9 +19,8 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from ovow_perception.errors import OvowError
-from ovow_perception.files import atomic, refuse_existing
-
+from .errors import OvowError
+from .files import atomic, refuse_existing
 from .paths import refuse_for_sqlite
 from .wire import STORE, Record, Topic
 

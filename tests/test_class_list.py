@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ovow_perception import OvowError
-from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.openworld.classes.class_list import read_class_list
 
 CLEAN = {"car": ["car"], "traffic cone": ["traffic cone"]}
 

@@ -8,7 +8,7 @@ import pytest
 from skimage import data as photos
 
 from ovow_perception import Detector, OvowError
-from ovow_perception.boxes import iou
+from ovow_perception.core.boxes import iou
 
 ASTRONAUT = np.array([[20, 15, 365, 511]], float)
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 from ovow_perception import Detector
-from ovow_perception.boxes import iou
-from ovow_perception.openworld import vocabulary
+from ovow_perception.core.boxes import iou
 from ovow_perception.openworld.box_style import restyled
-from ovow_perception.openworld.class_list import ClassList, read_class_list
-from ovow_perception.openworld.class_set import zero_shot
-from ovow_perception.openworld.scoring import pseudo_unknown_embedding
+from ovow_perception.openworld.classes import vocabulary
+from ovow_perception.openworld.classes.class_list import ClassList, read_class_list
+from ovow_perception.openworld.loading import zero_shot
+from ovow_perception.openworld.methods.paper import pseudo_unknown_embedding
 from ovow_perception.openworld.suppression import nms
 
 

@@ -13,8 +13,8 @@ from transformers import OwlViTForObjectDetection, OwlViTProcessor
 from ovow_perception import Detector, OvowError
 from ovow_perception.backbones.graphs.int8 import Int8Linear
 from ovow_perception.backbones.text_cache import embed
-from ovow_perception.boxes import area, intersection, iou
-from ovow_perception.peers import peers_of, tuned_square
+from ovow_perception.core.boxes import area, intersection, iou
+from ovow_perception.deploy.peers import peers_of, tuned_square
 from ovow_perception.runtimes import open_runtime, self_check
 from ovow_perception.runtimes.torch import TorchRuntime
 
@@ -181,8 +181,8 @@ def test_a_verdict_is_kept_until_its_bounds_change(unchecked, monkeypatch):
 
 def test_a_peer_that_falls_back_is_named_by_what_runs(detector, monkeypatch):
     fallen = SimpleNamespace(precision="fp32", resident=False)
-    monkeypatch.setattr("ovow_perception.peers.open_runtime", lambda *_: fallen)
-    monkeypatch.setattr("ovow_perception.peers.documented_usage", lambda _: None)
+    monkeypatch.setattr("ovow_perception.deploy.peers.open_runtime", lambda *_: fallen)
+    monkeypatch.setattr("ovow_perception.deploy.peers.documented_usage", lambda _: None)
     assert list(peers_of(detector)) == ["tuned square graph, fp32", "transformers as documented, fp32"]
 
 

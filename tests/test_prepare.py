@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 from skimage import data
 
-from ovow_perception import OvowError, prepared
+from ovow_perception import OvowError
 from ovow_perception.backbones.text_cache import embed
 from ovow_perception.backbones.weights import locate
 from ovow_perception.cli.main import main
-from ovow_perception.files import cache_dir, cache_in
+from ovow_perception.core import prepared
+from ovow_perception.core.cache import cache_dir, cache_in
 
 OFFLINE_OVOW = """
 import os, sys

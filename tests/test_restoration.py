@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 from ovow_perception import Detector
-from ovow_perception.restoration import restored
-from ovow_perception.robustness.conditions import Condition
-from ovow_perception.robustness.corruptions import corrupt
+from ovow_perception.evaluation.robustness.conditions import Condition
+from ovow_perception.evaluation.robustness.corruptions import corrupt
+from ovow_perception.frames.restoration import restored
 
 PHOTO = photos.astronaut()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ovow_perception import OvowError
-from ovow_perception.frames.results import ResultFolder
+from ovow_perception.cli.result_folder import ResultFolder
 
 
 @pytest.mark.parametrize("name", ["pictures", "detection_bags"])

@@ -3,13 +3,11 @@
 import os
 import threading
 from contextlib import closing
-from pathlib import Path
 
-import numpy as np
 import pytest
 
-from ovow_perception.errors import FrameError
-from ovow_perception.frames.sources import Frame, find_sources
+from ovow_bags.errors import FrameError
+from ovow_perception.frames.sources import find_sources
 from ovow_perception.frames.stream import through
 
 
@@ -21,10 +19,6 @@ def touch(folder, *names):
 
 def pictures(*inputs):
     return [str(source.picture) for source in find_sources(inputs, [])]
-
-
-def frame(number):
-    return Frame(np.array(number), "", Path())
 
 
 def test_folders_that_link_to_each_other_are_walked_once(tmp_path):
@@ -61,18 +55,14 @@ def test_a_recording_that_cannot_be_read_is_named_in_its_folder(tmp_path, name):
     assert isinstance(error, FrameError) and name in str(error)
 
 
-def test_batches_span_sources_and_a_broken_frame_keeps_its_place():
+def test_a_broken_frame_keeps_its_place():
     broken, batches = FrameError("broken"), []
-    sources = [[frame(1)], [broken], [frame(2), frame(3)], [frame(4)]]
 
     def network(images):
-        batches.append(list(map(int, images)))
+        batches.append(images)
         return (10 * image for image in images)
 
-    stream = [
-        (sources.index(s), item if item is broken else item[1]) for s, item in through(network, sources, 3)
-    ]
-    assert stream == [(0, 10), (1, broken), (2, 20), (2, 30), (3, 40)]
+    assert list(through(network, [1, broken, 2, 3, 4], 3)) == [(1, 10), broken, (2, 20), (3, 30), (4, 40)]
     assert batches == [[1, 2], [3, 4]]
 
 
@@ -87,7 +77,7 @@ def test_reading_stays_two_batches_ahead_and_ends_on_its_own_thread(fails):
                     read.append(threading.current_thread())
                     if len(read) == 3:
                         third.set()
-                    yield frame(len(read))
+                    yield len(read)
             finally:
                 closed.append(threading.current_thread())
 
@@ -96,8 +86,8 @@ def test_reading_stays_two_batches_ahead_and_ends_on_its_own_thread(fails):
             raise RuntimeError("NaN")
         return iter(images)
 
-    with closing(through(network, [Endless()], 1)) as stream:
-        assert next(stream)[1][1] == 1
+    with closing(through(network, Endless(), 1)) as stream:
+        assert next(stream)[1] == 1
         assert third.wait(60)
         if fails:
             with pytest.raises(RuntimeError, match="NaN"):

@@ -1,9 +1,10 @@
-"""Frozen open-vocabulary networks. Each has a module of its name, with `load(weights)` and `present()`."""
+"""Frozen open-vocabulary networks. Each has a module of its name, with `load(weights)`."""
 
 from importlib import import_module
 from types import ModuleType
 
 from .base import Backbone
+from .weights import downloaded
 
 DEFAULT = "owlvit"
 NAMES = (DEFAULT, "owlv2", "yolo-world", "grounding-dino")
@@ -19,4 +20,7 @@ def open_backbone(name: str | None, weights: str | None) -> Backbone:
 
 def present_weights(name: str) -> bool:
     """Whether a backbone's default weights are on this machine."""
-    return _module(name).present()
+    module = _module(name)
+    return (
+        module.present() if name == "yolo-world" else bool(downloaded(module.DEFAULT_WEIGHTS, module.FILES))
+    )

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
-from ..candidates import Candidates
+from ..core.arrays import Array
+from ..core.candidates import Candidates
 
 if TYPE_CHECKING:
     import torch

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from ..arrays import Array, cast, highest, library, like
-from ..candidates import Candidates
-from ..errors import OvowError
-from ..files import atomic, cache_dir, cache_key
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
+from ..core.arrays import Array, cast, highest, library, like
+from ..core.cache import cache_dir
+from ..core.candidates import Candidates
+from ..core.hashes import cache_key
 from .base import BARE, Backbone
 from .locations import grid_cells
 from .pretrained import load_network, read_config
 from .text_cache import embed
-from .weights import downloaded, fingerprint, locate
+from .weights import fingerprint, locate
 
 if TYPE_CHECKING:
     import torch
@@ -135,11 +137,9 @@ class GroundingDino(Backbone):
         moved = queries + (logits - NO_MATCH - fixed) @ like(index, self.inverse)
         scale = cast(xp.linalg.norm(moved, axis=1), "float32")
         embeddings, level = cast(moved / scale[:, None], "float32"), xp.zeros_like(index, dtype=xp.uint8)
-        return Candidates(xyxy, embeddings, scale, NO_MATCH / scale, queries, level, cells * size)
-
-
-def present() -> bool:
-    return bool(downloaded(DEFAULT_WEIGHTS, FILES))
+        return Candidates(
+            xyxy, embeddings, scale, NO_MATCH / scale, queries, level, (width, height), cells * size
+        )
 
 
 def load(weights: str | None) -> GroundingDino:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, at_least, cast, library, like
+from ..core.arrays import Array, cast, library, like
 
 
 def grid_cells(index: Array, shapes: Sequence[tuple[int, int]]) -> tuple[Array, Array]:
@@ -20,4 +20,4 @@ def grid_cells(index: Array, shapes: Sequence[tuple[int, int]]) -> tuple[Array, 
 
 def inside(xyxy: Array, width: int, height: int) -> Array:
     """Boxes cut to the frame."""
-    return cast(library(xyxy).minimum(at_least(xyxy, 0), like(xyxy, [width, height] * 2)), "float32")
+    return cast(library(xyxy).minimum(xyxy.clip(min=0), like(xyxy, [width, height] * 2)), "float32")

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from ..arrays import Array, like
-from ..candidates import Candidates
+from ..core.arrays import Array, like
+from ..core.candidates import Candidates
+from . import owlvit
 from .locations import grid_cells, inside
-from .owlvit import FILES, OwlVit, corners
-from .weights import downloaded
+from .owlvit import OwlVit, corners
 
 if TYPE_CHECKING:
     import torch
 
     from .graphs.owl import OwlGraph
 
+FILES = owlvit.FILES
 DEFAULT_WEIGHTS = "google/owlv2-base-patch16-ensemble"
 
 
@@ -64,11 +65,7 @@ class Owlv2(OwlVit):
         xyxy = corners(offsets, like(index, self.box_bias)[index]) * longest
         cells, level = grid_cells(index, [(self.side, self.side)])
         xyxy = inside(xyxy, width, height)
-        return Candidates(xyxy, embeddings, scale, shift, features, level, cells * longest)
-
-
-def present() -> bool:
-    return bool(downloaded(DEFAULT_WEIGHTS, FILES))
+        return Candidates(xyxy, embeddings, scale, shift, features, level, (width, height), cells * longest)
 
 
 def load(weights: str | None) -> Owlv2:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, cast, library, like
-from ..candidates import Candidates
+from ..core.arrays import Array, cast, library, like
+from ..core.candidates import Candidates
 from .base import Backbone
 from .locations import grid_cells, inside
 from .pretrained import embed_with_clip, load_network, read_config
-from .weights import downloaded, fingerprint, locate
+from .weights import fingerprint, locate
 
 if TYPE_CHECKING:
     import torch
@@ -32,7 +32,9 @@ MOST_STRETCH = 16 / 9
 GREY = 128
 KEPT = {5: 319, 8: 255}
 """How many of the 576 tokens go on from each of these layers. The class token makes the numbers round."""
-MERITS, RANGES = (str(files("ovow_config") / f"owlvit-{part}.safetensors") for part in ("merits", "ranges"))
+TOKEN_IMPORTANCE, RANGES = (
+    str(files("ovow_config") / f"owlvit-{part}.safetensors") for part in ("token-importance", "ranges")
+)
 
 
 class OwlVit(Backbone):
@@ -103,7 +105,7 @@ class OwlVit(Backbone):
         width = network.config.vision_config.hidden_size
         merges = torch.nn.ModuleDict({str(layer): Merge(keep, width) for layer, keep in self.kept.items()})
         if merges:
-            merges.load_state_dict(load_file(MERITS))
+            merges.load_state_dict(load_file(TOKEN_IMPORTANCE))
         return OwlGraph(network, self.side, self.patch, dict(merges))
 
     def int8_graph(self, weight_bits: int) -> "OwlGraph":
@@ -129,7 +131,7 @@ class OwlVit(Backbone):
         patches = members @ like(offsets, in_frame.astype(np.float32))
         cells, level = share @ like(offsets, self.cells * gain), cast(0 * patches, "uint8")
         xyxy = inside(xyxy, width, height)
-        return Candidates(xyxy, embeddings, scale, shift, features, level, cells, patches)
+        return Candidates(xyxy, embeddings, scale, shift, features, level, (width, height), cells, patches)
 
 
 def _halvings(shape: Sequence[int], goal: Sequence[int]) -> Iterator[list[int]]:
@@ -145,10 +147,6 @@ def corners(offsets: Array, bias: Array) -> Array:
     boxes = 1 / (1 + xp.exp(-offsets - bias))
     centre, half = boxes[:, :2], boxes[:, 2:] / 2
     return xp.hstack([centre - half, centre + half])
-
-
-def present() -> bool:
-    return bool(downloaded(DEFAULT_WEIGHTS, FILES))
 
 
 def load(weights: str | None) -> OwlVit:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import OvowError
-from ..files import read_text
+from ovow_bags.errors import OvowError
+from ovow_bags.files import read_text
 
 Samples = dict[str, tuple[float, ...]]
 

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import numpy as np
 
-from ..errors import OvowError
-from ..files import cache_dir, cache_key
+from ovow_bags.errors import OvowError
+from ..core.cache import cache_dir
+from ..core.hashes import cache_key
 from .base import Backbone
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..errors import OvowError
-from ..files import cache_dir
+from ovow_bags.errors import OvowError
+from ..core.cache import cache_dir
 
 
 def _import() -> Any:

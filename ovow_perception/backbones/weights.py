@@ -4,9 +4,11 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import prepared
-from ..errors import OvowError
-from ..files import atomic, cache_dir, cache_key, sha256
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
+from ..core import prepared
+from ..core.cache import cache_dir
+from ..core.hashes import cache_key, sha256
 
 log = logging.getLogger(__name__)
 SETTINGS = ("*.json", "*.txt")

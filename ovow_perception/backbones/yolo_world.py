@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from ..arrays import Array, cast, library, like
-from ..candidates import Candidates
-from ..errors import OvowError
-from ..files import cache_dir
+from ovow_bags.errors import OvowError
+from ..core.arrays import Array, cast, library, like
+from ..core.cache import cache_dir
+from ..core.candidates import Candidates
 from .base import BARE, Backbone
 from .locations import grid_cells, inside
 from .pretrained import embed_with_clip, load_network, read_config
@@ -90,7 +90,9 @@ class YoloWorld(Backbone):
         centre, stride = (cells[:, :2] + cells[:, 2:]) / 2, cells[:, 2:] - cells[:, :2]
         xyxy = library(cells).hstack([centre - sides[:, :2] * stride, centre + sides[:, 2:] * stride])
         xyxy = inside(xyxy, width, height)
-        return Candidates(xyxy, embeddings, scale, shift, features, level, cast(cells, "float32"))
+        return Candidates(
+            xyxy, embeddings, scale, shift, features, level, (width, height), cast(cells, "float32")
+        )
 
 
 def _letterbox(width: int, height: int) -> tuple[np.ndarray, list[int], np.ndarray]:

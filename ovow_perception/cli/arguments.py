@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 from ..options import Options
 
 

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..errors import OvowError, not_one_of
-from ..files import refuse_existing
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.files import refuse_existing
 from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import named_scenes, seed_of
 
@@ -38,12 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..benchmark import folds
+    from ovow_bags.tasks import benchmark_names, load_tasks
     from ..data import open_data
+    from ..evaluation.protocols import folds
     from ..evaluation.results import write_results
     from ..fleet import open_detector
-    from ..openworld import class_file
-    from ..splits import benchmark_names, load_tasks
+    from ..openworld.classes import class_file
 
     if args.name not in (names := [*benchmark_names(), "lvis"]):
         raise not_one_of("benchmark", args.name, names)
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
             fold.check(sequence)
     args.out.mkdir(parents=True, exist_ok=True)
 
-    from ..benchmark import table, tasks
+    from ..evaluation.protocols import table, tasks
 
     detector = open_detector(args.ray, **detector_options(args))
     for stale in args.out.glob(f"class_sets/fold*-task*{class_file.SUFFIX}"):  # only under --overwrite

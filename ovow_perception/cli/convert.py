@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from ovow_bags.recipe import Recipe
-
 from .arguments import add_fields, add_output, read_fields
 
 

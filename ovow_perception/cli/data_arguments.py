@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 
 if TYPE_CHECKING:
     from ..data import Dataset

@@ -3,25 +3,21 @@
 import argparse
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
-from ovow_bags.recipe import names
-
-from ..errors import OvowError
-from ..scene.settings import SceneOptions
-from .arguments import add_detector_options, add_fields, add_ray, detector_options, read_fields
+from ovow_bags.errors import OvowError
+from .arguments import add_detector_options, add_ray, detector_options
+from .inputs import add_inputs, open_inputs
 
 SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="a bag, a video, an image or a folder"
-    )
+    add_inputs(parser)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="the review folder, new or to be added to"
     )
-    parser.add_argument("--topics", type=names, default=[], help="the cameras to read in bags (default: all)")
     parser.add_argument(
         "--rate", type=float, default=4, metavar="HZ", help="most frames a second of each camera (default: 4)"
     )
@@ -31,28 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="lowest confidence gathered (default: 0.15 in tracks, 0.4 in lone frames)",
     )
     add_ray(parser)
-    add_fields(parser, SceneOptions)
     add_detector_options(parser, without=("min_score",))
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..discovery.extraction import ExtractionOptions
     from ..discovery.gathering import gather, open_for, pending
-    from ..discovery.views import Looking
-    from ..frames.sources import find_sources
-    from ..scene.masks import read_masks
-    from ..scene.recording import cameras_of
+    from ..fleet import open_detector
 
     if not 0.001 <= args.rate <= 1000:
         raise OvowError(f"--rate must be from 0.001 to 1000 frames a second, not {args.rate:g}")
-    if any(path.resolve().is_relative_to(args.out.resolve()) for path in args.inputs):
-        raise OvowError(f"an input lies in {args.out}, which this run writes: choose another --out")
-    sources, scene = find_sources(args.inputs, [args.out], args.topics), read_fields(args, SceneOptions)
-    masks = read_masks(scene.masks, sorted({camera for source in sources for camera in cameras_of(source)}))
-    folder, detector = open_for(args.out, args.ray, **detector_options(args))
+    sources, scene = open_inputs(args, [args.out])
+    folder, detector = open_for(args.out, partial(open_detector, args.ray), **detector_options(args))
     print(f"{detector.backbone.weights} with {detector.runtime.description}", file=sys.stderr)
-    taken = gather(
-        folder, detector, pending(folder, sources), Looking(args.rate, args.min_score, scene, masks)
-    )
+    options = ExtractionOptions(args.rate, args.min_score, scene.options, scene.masks)
+    taken = gather(folder, detector, pending(folder, sources), options)
 
     counts = folder.counts()
     print(

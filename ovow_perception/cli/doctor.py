@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..doctor import examine
+    from ..deploy.doctor import examine
 
     findings = list(examine())
     for state, subject, detail in findings:

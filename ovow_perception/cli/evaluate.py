@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..errors import OvowError, not_one_of
-from ..files import refuse_existing
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.files import refuse_existing
 from ..options import Options
 from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data
@@ -34,12 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..detector.cache import CandidateCache
     from ..evaluation import assessment, report, table
-    from ..evaluation.inference import detect_all
     from ..evaluation.recorded import read_recorded, write_recorded
     from ..evaluation.results import write_results
-    from ..openworld import class_file
-    from ..openworld.opening import class_names
+    from ..openworld.classes import class_file
+    from ..openworld.loading import class_names
 
     options, lines = detector_options(args), args.out / "detections.jsonl"
     for path in [args.out / "metrics.json", args.out / "report.html"] + ([] if args.detections else [lines]):
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if args.detections:
         results = read_recorded(args.detections, dataset.frames)
     else:
-        results = detect_all(detector, dataset.frames)
+        results = CandidateCache(detector).detect(dataset.frames)
         write_recorded(lines, dataset.frames, results)
     matches, metrics = assessment.assess(
         dataset, results, known, previous, min_score, source, args.skip_missing
@@ -80,8 +80,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _previous(names: str | None, known: list[str]) -> list[str]:
-    from ..openworld.class_list import plain
-    from ..openworld.opening import class_names
+    from ..openworld.classes.class_list import plain
+    from ..openworld.loading import class_names
 
     spelt = {plain(name): name for name in known}
     asked = [plain(name) for name in class_names(names)] if names else []

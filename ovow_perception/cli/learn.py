@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..errors import OvowError, not_one_of
-from ..files import refuse_existing
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.files import refuse_existing
 from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data, seed_of
 
@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..data import match_categories
     from ..fleet import open_detector
-    from ..openworld import class_file
-    from ..openworld.class_list import read_class_list
+    from ..openworld.classes import class_file
+    from ..openworld.classes.class_list import read_class_list
 
     if not class_file.named_file(args.out):
         raise OvowError(f"--out must end in {class_file.SUFFIX}, by which --classes knows a class set")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 from .parser import Parser
 
 # Each is a module with add_arguments(parser) and run(args) -> exit status. Its docstring is its help, and it

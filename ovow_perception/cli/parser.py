@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from ..errors import not_one_of
+from ovow_bags.errors import not_one_of
 
 
 class Parser(argparse.ArgumentParser):

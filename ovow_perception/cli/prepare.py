@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..prepared import VARIABLE
-    from ..preparing import prepare
+    from ..core.prepared import VARIABLE
+    from ..deploy.prepare import prepare
 
     detector = prepare(detector_options(args), frame_size(args.size), args.out, args.overwrite)
     print(f"Prepared {detector.describe()}")

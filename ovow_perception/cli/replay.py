@@ -3,7 +3,6 @@
 import argparse
 
 from ovow_bags.settings import ReplayOptions
-
 from .arguments import add_fields, read_fields
 
 

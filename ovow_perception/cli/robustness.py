@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import OvowError
-from ..files import refuse_existing
+from ovow_bags.errors import OvowError
+from ovow_bags.files import refuse_existing
+from ..evaluation.robustness.conditions import CLEAN, COCO_C, GROUPS, choose
 from ..options import Options
-from ..robustness.conditions import CLEAN, COCO_C, GROUPS, choose
 from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data, seed_of
 
@@ -42,12 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..evaluation.results import write_results
+    from ..evaluation.robustness import report, table
+    from ..evaluation.robustness.corruptions import need_library
+    from ..evaluation.robustness.store import open_store
+    from ..evaluation.robustness.study import Study, sample
+    from ..evaluation.robustness.summary import summarise
     from ..fleet import open_detector
-    from ..robustness import report, table
-    from ..robustness.corruptions import need_library
-    from ..robustness.store import open_store
-    from ..robustness.study import Study, sample
-    from ..robustness.summary import summarise
 
     conditions, variants, seed = choose(args.corruptions, args.severities), _variants(args), seed_of(args)
     if args.frames is not None and args.frames < 1:
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _open(args: argparse.Namespace) -> tuple["Dataset | None", dict[str, "Dataset"]]:
     """The data to corrupt, unless DATA is COCO-O itself, and COCO-O's domains."""
-    from ..robustness.coco_o import open_domains
+    from ..evaluation.robustness.coco_o import open_domains
 
     domains = open_domains(args.coco_o or args.data)
     if args.coco_o and not domains:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 from .arguments import add_detector_options, detector_options, frame_size
 
 
@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .. import speed
+    from ..deploy import speed
+    from ..deploy.peers import peers_of
     from ..detector import Detector
     from ..frames.sources import image_files, read_image
-    from ..peers import peers_of
     from ..runtimes.self_check import scene
 
     if args.rounds < 1:

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.paths import camera_namespace
 from ovow_bags.reader import Bag, frame_of
-
-from ..errors import FrameError, OvowError
-from ..files import cache_key
+from ..core.hashes import cache_key
 from .driving import labelled
 from .labelled import Dataset, LabelledFrame, file_key
 

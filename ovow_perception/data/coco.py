@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..errors import OvowError
-from ..files import read_text
+from ovow_bags.errors import OvowError
+from ovow_bags.files import read_text
 from .labelled import Dataset, LabelledFrame, picture_file
 
 _Pixels = Annotated[int, msgspec.Meta(gt=0)]

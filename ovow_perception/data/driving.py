@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ovow_bags.errors import OvowError
 from ovow_bags.nuimages import NuImages
 from ovow_bags.records import Labels
 from ovow_bags.roots import find_versions, open_dataset
-
-from ..errors import OvowError
 from .labelled import Dataset, LabelledFrame, picture_file
 
 LEAST_HEIGHT = 20

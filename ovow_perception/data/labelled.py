@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..boxes import area
-from ..errors import FrameError, OvowError
-from ..files import cache_key
+from ovow_bags.errors import FrameError, OvowError
+from ..core.boxes import area
+from ..core.hashes import cache_key
 from ..frames.sources import read_image
 
 

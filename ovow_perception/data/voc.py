@@ -3,8 +3,8 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..errors import OvowError, not_one_of
-from ..files import read_text, refuse_large
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.files import read_text, refuse_large
 from .labelled import Dataset, LabelledFrame, picture_file
 
 MAX_BYTES = 64 << 20

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..openworld.class_set import unit
+from ..core.arrays import unit
 
 CELLS = 3000
 """More points than this are first drawn together by k-means, so that time grows with N and not its square."""

@@ -8,8 +8,8 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from ..errors import OvowError, not_one_of
-from ..openworld.class_list import class_name, plain
+from ovow_bags.errors import OvowError, not_one_of
+from ..openworld.classes.class_list import class_name, plain
 from .folder import REMOVED, Folder, Missing
 from .grouping import describe
 from .records import Decision

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from ..errors import OvowError
-from ..files import atomic
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from .folder import Folder
 
 

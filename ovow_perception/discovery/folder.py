@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..errors import OvowError, not_one_of
-from ..files import atomic
-from ..openworld import class_file
-from ..openworld.class_set import ClassSet
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.files import atomic
+from ..openworld.classes import class_file
+from ..openworld.classes.class_set import ClassSet
 from .records import Crop, Decision, Group, Label, Suggestion
 
 FORMAT = 1

@@ -1,9 +1,9 @@
-"""Takes drives into a review folder. Only this side writes, one piece at a time, in the order given."""
+"""Takes drives into a review folder. Only this side writes, one segment at a time, in the order given."""
 
 import hashlib
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,17 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from ovow_bags.errors import OvowError
 from ..detector import Detector
-from ..errors import OvowError
-from ..fleet import open_detector, spread
 from ..frames.sources import Source
-from ..openworld import class_file, vocabulary
-from ..openworld.class_set import ClassSet
+from ..openworld.classes import class_file, vocabulary
+from ..openworld.classes.class_set import ClassSet
+from .extraction import Extraction, ExtractionOptions, Sighting, extract
 from .folder import DATABASE, LEARNED, START, Folder
 from .grouping import regroup
-from .pieces import Piece, cut
 from .records import Suggestion
-from .views import Harvest, Looking, View, harvest
+from .segments import Segment, cut
 
 
 class Taken(NamedTuple):
@@ -32,15 +31,17 @@ class Taken(NamedTuple):
     blind: int
 
 
-def open_for(path: Path, ray: str | None = None, **options: Any) -> tuple[Folder, Detector]:
+def open_for(
+    path: Path, open_detector: Callable[..., Detector] = Detector, **options: Any
+) -> tuple[Folder, Detector]:
     """The folder, made if need be, and its detector. Options that are not given are the folder's own."""
     if (path / DATABASE).exists():
         folder = Folder(path)
-        detector = open_detector(ray, **{"classes": folder.start, **folder.detector_options, **options})
+        detector = open_detector(**{"classes": folder.start, **folder.detector_options, **options})
     elif path.exists() and any(file.name != START and file.name[0] != "." for file in path.iterdir()):
         raise OvowError(f"{path} is no review folder, and is not empty: choose another --out")
     else:
-        detector = open_detector(ray, **options)
+        detector = open_detector(**options)
         folder = create(path, detector)
     _refuse_strangers(folder, detector)
     return folder, detector
@@ -55,8 +56,10 @@ def _words(detector: Detector) -> dict[Suggestion, np.ndarray]:
     classes = detector.classes
     words = {Suggestion(name, "known"): v for name, v in zip(classes.names, classes.prompted, strict=True)}
     if not detector.backbone.prompts:  # else its embeddings answer only to the prompts
-        offered = vocabulary.offered(detector.backbone, sorted(classes.text.words() | classes.hidden))
-        words |= {Suggestion(name, "background" if scenery else "new"): v for name, scenery, v in offered}
+        sections = vocabulary.sections(detector.backbone, sorted(classes.text.words() | classes.hidden))
+        for kind, names in ("new", vocabulary.OBJECTS), ("background", vocabulary.CLUTTER):
+            for name in names:
+                words |= {Suggestion(str(word), kind): v for word, v in zip(*sections[name], strict=True)}
     return words
 
 
@@ -84,26 +87,30 @@ def _same(first: ClassSet, second: ClassSet) -> bool:
     return outlines[0] == outlines[1] and np.allclose(first.known, second.known, atol=1e-3)
 
 
-def pending(folder: Folder, sources: Sequence[Source]) -> list[Piece]:
-    """The pieces of these drives that the folder has not taken in."""
+def pending(folder: Folder, sources: Sequence[Source]) -> list[Segment]:
+    """The segments of these drives that the folder has not taken in."""
     with folder.reading() as db:
         done = db.execute("SELECT drive, part, camera FROM pieces").fetchall()
     return cut(sources, done)
 
 
-def gather(folder: Folder, detector: Detector, pieces: Sequence[Piece], looking: Looking) -> Taken:
-    harvests = spread(partial(_harvests, looking), [detector], pieces, size=1)
-    return take_in(folder, tqdm(harvests, total=len(pieces), unit="piece", disable=None))
+def gather(
+    folder: Folder, detector: Detector, segments: Sequence[Segment], options: ExtractionOptions
+) -> Taken:
+    extractions = detector.spread(partial(_extractions, options), segments, size=1)
+    return take_in(folder, tqdm(extractions, total=len(segments), unit="segment", disable=None))
 
 
-def _harvests(looking: Looking, detectors: Sequence[Detector], pieces: Iterable[Piece]) -> Iterator[Harvest]:
-    return (harvest(detectors[0], piece, looking) for piece in pieces)
+def _extractions(
+    options: ExtractionOptions, detectors: Sequence[Detector], segments: Iterable[Segment]
+) -> Iterator[Extraction]:
+    return (extract(detectors[0], segment, options) for segment in segments)
 
 
-def take_in(folder: Folder, harvests: Iterable[Harvest]) -> Taken:
-    """Store each harvest as it comes, and then group what is new."""
+def take_in(folder: Folder, extractions: Iterable[Extraction]) -> Taken:
+    """Store each extraction as it comes, and then group what is new."""
     frames = objects = unreadable = blind = 0
-    for each in harvests:
+    for each in extractions:
         for problem in each.problems:
             tqdm.write(f"skipped {problem}", sys.stderr)
         with folder.writing() as db:
@@ -114,30 +121,34 @@ def take_in(folder: Folder, harvests: Iterable[Harvest]) -> Taken:
     return Taken(frames, objects, unreadable, blind)
 
 
-def _store(db: sqlite3.Connection, harvest: Harvest) -> int:
-    """A picture that the folder holds already adds nothing. A piece with a problem will be read again."""
-    if not harvest.problems:
-        db.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", harvest.marks)
+def _store(db: sqlite3.Connection, extraction: Extraction) -> int:
+    """A picture that the folder holds already adds nothing. A segment with a problem will be read again."""
+    if not extraction.problems:
+        db.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", extraction.marks)
     frames = {}
-    for number, picture in harvest.pictures.items():
+    for number, picture in extraction.pictures.items():
         key = hashlib.sha256(picture.jpeg).hexdigest()[:32]
         added = db.execute("INSERT OR IGNORE INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", [key, *picture])
         if added.rowcount:
             frames[number] = added.lastrowid
-    objects = [new for views in harvest.objects if (new := [v for v in views if v.picture in frames])]
-    for views in objects:
+    objects = [
+        new for sightings in extraction.objects if (new := [v for v in sightings if v.picture in frames])
+    ]
+    for sightings in objects:
         [track] = db.execute("SELECT coalesce(max(id), 0) + 1 FROM crops").fetchone()
-        weight = max(view.nearness for view in views) / len(views)
-        for view in views:
-            _store_view(db, view, frames[view.picture], track, weight)
+        weight = max(sighting.nearness for sighting in sightings) / len(sightings)
+        for sighting in sightings:
+            _store_sighting(db, sighting, frames[sighting.picture], track, weight)
     return len(objects)
 
 
-def _store_view(db: sqlite3.Connection, view: View, frame: int | None, track: int, weight: float) -> None:
+def _store_sighting(
+    db: sqlite3.Connection, sighting: Sighting, frame: int | None, track: int, weight: float
+) -> None:
     crop = db.execute(
         """INSERT INTO crops (frame, object, x1, y1, x2, y2, score, nearest, metres, weight)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        [frame, track, *view.box, view.score, view.nearest, view.metres, weight],
+        [frame, track, *sighting.box, sighting.score, sighting.nearest, sighting.metres, weight],
     ).lastrowid
-    db.execute("INSERT INTO embeddings VALUES (?, ?)", [crop, view.embedding])
-    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [crop, view.thumbnail])
+    db.execute("INSERT INTO embeddings VALUES (?, ?)", [crop, sighting.embedding])
+    db.execute("INSERT INTO thumbnails VALUES (?, ?)", [crop, sighting.thumbnail])

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..openworld.class_set import unit
+from ..core.arrays import unit
 from .clustering import clusters, sums
 from .folder import SUGGESTIONS, Folder, read_words, unpacked
 
 SHARPNESS = 8
 """Of the softmax over the words, in standard deviations of their cosines."""
-LOOKS = 0.3
+EMBEDDING_SHARE = 0.3
 """The embedding's share in a signature."""
 LIKENESS, WORDLESS_LIKENESS = 0.5, 0.7
 PRECEDENT = 0.8
@@ -27,7 +27,7 @@ def signatures(embeddings: np.ndarray, words: np.ndarray) -> np.ndarray:
     """
     fit = embeddings @ words.T
     fit = np.exp((fit - fit.max(1, keepdims=True)) * (SHARPNESS / 2 / fit.std(1, keepdims=True)))
-    return np.hstack([unit(fit) * (1 - LOOKS) ** 0.5, embeddings * LOOKS**0.5])
+    return np.hstack([unit(fit) * (1 - EMBEDDING_SHARE) ** 0.5, embeddings * EMBEDDING_SHARE**0.5])
 
 
 def regroup(folder: Folder) -> None:

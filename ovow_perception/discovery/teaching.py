@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..detections import UNKNOWN
+from ovow_bags.errors import OvowError
+from ..core.arrays import unit
+from ..core.detections import UNKNOWN
 from ..detector import Detector
-from ..errors import OvowError
-from ..openworld import class_file, memory, vocabulary
-from ..openworld.class_list import ClassList, plain
-from ..openworld.class_set import ClassSet, unit
+from ..openworld.classes import class_file, memory, vocabulary
+from ..openworld.classes.class_list import ClassList, plain
+from ..openworld.classes.class_set import ClassSet
 from .clustering import clusters, sums
 from .folder import LEARNED, Folder, read_words
-from .trials import Crops, Trial, divided, frames_of, outcomes
+from .holdout import Crops, HoldoutResult, divided, frames_of, outcomes
 
 MOST_TRAINED = 100
 """Crops of each class, since the network must see their frames again."""
@@ -27,9 +28,9 @@ LEAST_TRAINED = 10
 POOR_NAME, GOOD_NAME = 0.4, 0.7
 """How well a name describes its crops, from 0 for the average word to 1 for the best."""
 SHARPNESS = 40
-ONE_LOOK, RECOGNISED = 0.85, 0.8
-"""Cosines: above which crops are remembered as one look, and above which a box has that look."""
-MOST_LOOKS, MOST_BACKGROUND_LOOKS = 32, 512
+ONE_PROTOTYPE, RECOGNISED = 0.85, 0.8
+"""Cosines: above which crops are remembered as one prototype, and above which a box has that prototype."""
+MOST_PROTOTYPES, MOST_BACKGROUND_PROTOTYPES = 32, 512
 VULNERABLE = ("person", "child", "cyclist", "bicycle", "motorcycle", "wheelchair", "stroller")
 VULNERABLE_MARGIN = -0.02
 """A box is never background if one of those words fits it about as well as "object" does."""
@@ -37,7 +38,7 @@ VULNERABLE_MARGIN = -0.02
 
 class Learned(NamedTuple):
     path: Path
-    trials: list[Trial]
+    holdout: list[HoldoutResult]
     command: str
     """For a shell: loads the class set into a running node."""
 
@@ -56,15 +57,17 @@ def learn(folder: Folder, detector: Detector | None = None, **options: Any) -> L
     trained = before.using(_trained(folder, before, taught))
     after = trained.using(_remembering(folder, trained, taught))
     results = [outcomes(folder, each, tested) for each in (before, after)]
-    trials = [
-        Trial(None if name == UNKNOWN else name, len(crops), len(tested[name]), *(r[name] for r in results))
+    holdout = [
+        HoldoutResult(
+            None if name == UNKNOWN else name, len(crops), len(tested[name]), *(r[name] for r in results)
+        )
         for name, crops in taught.items()
     ]
     # Or else a verdict on a group whose objects were all held out would do nothing.
     classes = _remembering(folder, trained, {name: [*taught[name], *tested[name]] for name in taught})
     with folder.next_path(LEARNED) as path:
         class_file.write(classes, path)
-    return Learned(path, trials, load_command(path))
+    return Learned(path, holdout, load_command(path))
 
 
 def load_command(path: Path) -> str:
@@ -116,13 +119,13 @@ def _started(folder: Folder, classes: ClassSet, centres: Sequence[np.ndarray]) -
 
 
 def _remembered(classes: ClassSet, name: str, embeddings: np.ndarray) -> memory.Memory:
-    """The commonest looks among one verdict's crops."""
-    look, is_class = clusters(embeddings, ONE_LOOK), name != UNKNOWN
-    commonest = np.argsort(-np.bincount(look), kind="stable")[
-        : MOST_LOOKS if is_class else MOST_BACKGROUND_LOOKS
+    """The commonest prototypes among one verdict's crops."""
+    prototype, is_class = clusters(embeddings, ONE_PROTOTYPE), name != UNKNOWN
+    commonest = np.argsort(-np.bincount(prototype), kind="stable")[
+        : MOST_PROTOTYPES if is_class else MOST_BACKGROUND_PROTOTYPES
     ]
     verdict = classes.names.index(name) if is_class else memory.BACKGROUND
-    return memory.Memory.of(unit(sums(embeddings, look))[commonest], RECOGNISED, verdict)
+    return memory.Memory.of(unit(sums(embeddings, prototype))[commonest], RECOGNISED, verdict)
 
 
 def _vulnerable(detector: Detector) -> memory.Memory:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ovow_bags.errors import FrameError
+from ..core.detections import UNKNOWN, Detections
 from ..data import Dataset, LabelledFrame, match_categories
-from ..detections import UNKNOWN, Detections
-from ..errors import FrameError
 from ..frames.blindness import blindness
 from .matching import Matches
 from .summary import summarise

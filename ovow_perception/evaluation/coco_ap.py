@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..boxes import area
+from ..core.boxes import area
 from ..data import match_categories
 from .metrics import Figures, mean
 from .pairs import Pairs, rows_by_label
@@ -83,9 +83,11 @@ def _match(pairs: Pairs, kept: np.ndarray, counted: np.ndarray) -> tuple[np.ndar
         box, target = pairs.box[live[rows]], pairs.object[live[rows]]
         possible = free[target] & (overlap[live[rows], None, None] >= _THRESHOLDS)
         # A box's pairs stand in order of overlap, so the row number ranks them.
-        merit = possible * (1 + np.arange(len(rows))[:, None] + len(rows) * counted[target])[:, :, None]
+        preference = possible * (1 + np.arange(len(rows))[:, None] + len(rows) * counted[target])[:, :, None]
         _, starts, owner = np.unique(box, return_index=True, return_inverse=True)
-        row, size, threshold = np.nonzero(possible & (merit == np.maximum.reduceat(merit, starts)[owner]))
+        row, size, threshold = np.nonzero(
+            possible & (preference == np.maximum.reduceat(preference, starts)[owner])
+        )
         matched[box[row], size, threshold] = True
         true[box[row], size, threshold] = counted[target[row], size]
         free[target[row], size, threshold] = crowd[target[row]]

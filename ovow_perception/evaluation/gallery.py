@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..boxes import area
-from ..detections import UNKNOWN
-from ..errors import FrameError
+from ovow_bags.errors import FrameError
+from ..core.boxes import area
+from ..core.detections import UNKNOWN
 from .matching import Matches
 
 COUNT = 10

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.detections import Detections
 from ..data import LabelledFrame
-from ..detections import Detections
 from .pairs import Pairs, rows_by_label
 from .ranking import Ranking
 

@@ -5,9 +5,9 @@ from statistics import fmean
 
 import numpy as np
 
+from ovow_bags.errors import not_one_of
+from ..core.detections import Detections
 from ..data import LabelledFrame
-from ..detections import Detections
-from ..errors import not_one_of
 from .matching import Matches
 from .ranking import Curve, Ranking
 

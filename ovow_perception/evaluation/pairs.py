@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..boxes import area, intersection
+from ovow_bags.errors import OvowError
+from ..core.boxes import area, intersection
+from ..core.detections import Detections
 from ..data import LabelledFrame, match_categories
-from ..detections import Detections
-from ..errors import OvowError
 
 END_PIXEL = np.array([0, 0, 1, 1])
 """VOC's areas count the last row and column of a box."""

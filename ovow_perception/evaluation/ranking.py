@@ -47,9 +47,9 @@ class Curve:
 
     def recall_within(self, false_boxes: float) -> np.ndarray:
         """The best recall of a score threshold that lets at most so many false boxes through."""
-        doubt = np.append(-self.ranking.score, np.inf)
+        negated = np.append(-self.ranking.score, np.inf)
         end = np.count_nonzero(self.false <= int(false_boxes + 1e-9), axis=-1)
-        end = np.searchsorted(doubt, doubt[end])  # no threshold separates equal scores
+        end = np.searchsorted(negated, negated[end])  # no threshold separates equal scores
         return self._count(self.ranking.true, end) / self.objects
 
     def wilderness(self) -> tuple[np.ndarray, np.ndarray]:

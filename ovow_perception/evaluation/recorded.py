@@ -9,14 +9,13 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic, read_text
 from ovow_bags.paths import camera_namespace, find_bags
 from ovow_bags.reader import Bag
 from ovow_bags.wire import stamp_of
-
+from ..core.detections import UNKNOWN, Detections
 from ..data import LabelledFrame
-from ..detections import UNKNOWN, Detections
-from ..errors import OvowError
-from ..files import atomic, read_text
 from ..messages import from_message
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from ..files import atomic
+from ovow_bags.files import atomic
 
 
 class Chart(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.detections import UNKNOWN, Detections
 from ..data import LabelledFrame
-from ..detections import UNKNOWN, Detections
 from .coco_ap import SIZES, coco_ap, lvis_ap
 from .matching import Matches
 from .metrics import figures, interval, ood_scores, operating_point, resample, separation, share

@@ -6,7 +6,7 @@ scene has edges however dark, foggy or bare it is. Brightness only names the cau
 
 import numpy as np
 
-from ..arrays import Array, on_host
+from ..core.arrays import Array, on_host
 
 CELLS = 64
 """Along the frame's longer side. An edge is a step between the mean grey levels of neighbouring cells."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..detections import Detections
+from ..core.detections import Detections
 
 KNOWN_COLOUR = (40, 220, 120)
 UNKNOWN_COLOUR = (255, 40, 200)

@@ -8,18 +8,18 @@ import os
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import cv2
 import numpy as np
 
+from ovow_bags.encodings import decode
+from ovow_bags.errors import FrameError, OvowError
+from ovow_bags.levels import Levels
 from ovow_bags.paths import is_bag, is_drive, picture_bytes
-
-from ..errors import FrameError, OvowError
-from .encodings import decode
-from .levels import Levels
+from .frame import NAMELESS, Frame
 
 if TYPE_CHECKING:  # rosbags takes a tenth of a start, so only a bag imports it
     from ovow_bags.reader import BagFrame
@@ -35,21 +35,10 @@ OTHER_RECORDINGS = {
 """Not read, but a folder of drives must not seem to be done without them."""
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    image: np.ndarray
-    source: str
-    """The file, as the user named it."""
-    picture: Path
-    """A relative path for the drawn picture, without its suffix."""
-    extra: dict[str, Any] = field(default_factory=dict)
-    """What the frame's line in `detections.jsonl` says beside its source and size."""
-    recorded: BagFrame | None = None
-    context: Sequence[tuple[Topic, Any]] = ()
-    """The transforms and CameraInfo that a bag has recorded since the frame before."""
-
-
 class Source(Protocol):
+    @property
+    def cameras(self) -> Sequence[str]: ...
+
     def __len__(self) -> int:
         """How many frames to expect."""
 
@@ -79,13 +68,14 @@ def _thinning(every_ns: int) -> Callable[[str, int], bool]:
 class ImageFile:
     path: Path
     picture: Path
+    cameras = (NAMELESS,)
 
     def __len__(self) -> int:
         return 1
 
     def __iter__(self) -> Iterator[Frame | FrameError]:
         try:
-            yield Frame(read_image(self.path), str(self.path), self.picture)
+            yield Frame(read_image(self.path), source=str(self.path), picture=self.picture)
         except FrameError as error:
             yield error
 
@@ -94,6 +84,7 @@ class ImageFile:
 class VideoFile:
     path: Path
     picture: Path
+    cameras = (NAMELESS,)
 
     def _open(self) -> cv2.VideoCapture:
         return cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
@@ -123,7 +114,7 @@ class VideoFile:
                 if (bgr := video.retrieve()[1]) is None:
                     break
                 image = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-                yield Frame(image, str(self.path), self.picture / f"{count:06d}", {"stamp_ns": stamp_ns})
+                yield Frame(image, NAMELESS, stamp_ns, "", str(self.path), self.picture / f"{count:06d}")
             count += 1
         # Some containers only estimate the count from the duration, so the last stamp must fall short too.
         reached = max(count, stamp_ns / 1e9 * video.get(cv2.CAP_PROP_FPS) + 1)
@@ -203,9 +194,9 @@ class BagFile:
         self, number: int, frame: BagFrame, context: list[tuple[Topic, Any]], levels: Levels
     ) -> Frame | FrameError:
         picture = self.picture / re.sub(r"\W", "_", frame.topic[1:]) / f"{number:06d}"
-        extra = {"topic": frame.topic, "stamp_ns": frame.stamp_ns}
         try:
-            return Frame(frame.rgb(levels), str(self.path), picture, extra, frame, context)
+            shot = frame.rgb(levels), frame.topic, frame.stamp_ns, frame.message.header.frame_id
+            return Frame(*shot, str(self.path), picture, frame.time_ns, context)
         except FrameError as error:
             return FrameError(f"{self.path}, {frame.topic} at {frame.stamp_ns}: {error}")
 
@@ -215,6 +206,7 @@ class Unreadable:
     """A recording, or a part of one, that must not hold up the other inputs."""
 
     error: FrameError
+    cameras = ()
 
     def __len__(self) -> int:
         return 1
@@ -239,8 +231,12 @@ def _walk(folder: Path, skip: Collection[Path] = ()) -> Iterator[Path]:
             yield from _walk(path, skip)
 
 
+def cameras_of(sources: Sequence[Source]) -> list[str]:
+    return sorted({camera for source in sources for camera in source.cameras})
+
+
 def image_files(folder: Path) -> list[Path]:
-    return list(filter(_is_image, _walk(folder)))
+    return [path for path in _walk(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 def find_sources(
@@ -255,7 +251,9 @@ def find_sources(
     repeats: Counter[str] = Counter()
     for path, place in places:
         name = stem = str(place if path.is_dir() else place.with_suffix(""))
-        while name.lower() in taken or (name.lower() in folders and not _is_image(path)):
+        while name.lower() in taken or (
+            name.lower() in folders and path.suffix.lower() not in IMAGE_SUFFIXES
+        ):
             repeats[stem] += 1
             name = f"{stem}-{repeats[stem] + 1}"
         taken.add(name.lower())
@@ -272,32 +270,19 @@ def _places(given: Path, skip: Collection[Path]) -> list[tuple[Path, Path]]:
     if is_bag(given) or not given.is_dir():
         return [(given, Path(Path(os.path.normpath(given.absolute())).name))]
     found = _walk(given, [folder.resolve() for folder in skip])
-    paths = [
-        path for path in found if _is_image(path) or _is_video(path) or _is_other(path) or is_drive(path)
-    ]
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES | OTHER_RECORDINGS
+    paths = [path for path in found if path.suffix.lower() in suffixes or is_drive(path)]
     if not paths:
         raise OvowError(f"{given} holds no images or videos, and no bags")
     return [(path, path.relative_to(given)) for path in paths]
 
 
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
-
-
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
-
-
-def _is_other(path: Path) -> bool:
-    return path.suffix.lower() in OTHER_RECORDINGS
-
-
 def _sources(path: Path, picture: Path, topics: Collection[str]) -> list[Source]:
     """A bag's losses are sources of their own, so that each is told once, and its frames count as done."""
     if not is_bag(path):
-        if _is_other(path):
+        if path.suffix.lower() in OTHER_RECORDINGS:
             return [Unreadable(FrameError(f"{path}: {path.suffix} files are not read: convert it to .mp4"))]
-        return [(VideoFile if _is_video(path) else ImageFile)(path, picture)]
+        return [(VideoFile if path.suffix.lower() in VIDEO_SUFFIXES else ImageFile)(path, picture)]
     try:
         bag = BagFile(path, picture, topics)
     except OvowError as error:

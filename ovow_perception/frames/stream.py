@@ -1,48 +1,46 @@
-"""Three threads, so that one batch is decoded and another written while the network runs on a third."""
+"""Threads, so that one batch is decoded and another used while the network runs on a third."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from typing import TypeVar
 
-import numpy as np
-
-from ..errors import FrameError
-from .sources import Frame, Source
+from ovow_bags.errors import FrameError
 
 T = TypeVar("T")
-Read = tuple[Source, Frame | FrameError]
+Answer = TypeVar("Answer")
 
 
-def through(
-    network: Callable[[Sequence[np.ndarray]], Iterator[T]], sources: Iterable[Source], batch_size: int
-) -> Generator[tuple[Source, tuple[Frame, T] | FrameError], None, None]:
-    """Each frame with the network's answer to it, in order. A batch may span sources. Close it when done."""
-
-    def read() -> Generator[list[Read], None, None]:
-        frames = ((source, frame) for source in sources for frame in source)
-        while batch := list(islice(frames, batch_size)):
-            yield batch
-
-    def answered() -> Generator[list[tuple[Source, tuple[Frame, T] | FrameError]], None, None]:
-        with closing(_ahead(read())) as batches:
-            for batch in batches:
-                answers = network([frame.image for _, frame in batch if isinstance(frame, Frame)])
-                yield [(source, (f, next(answers)) if isinstance(f, Frame) else f) for source, f in batch]
-
-    with closing(_ahead(answered())) as batches:
-        for batch in batches:
-            yield from batch
+def batches(items: Iterable[T], size: int) -> Generator[list[T], None, None]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
-def _ahead(batches: Generator[list[T], None, None]) -> Generator[list[T], None, None]:
+def ahead(source: Generator[list[T], None, None]) -> Generator[list[T], None, None]:
     """Makes the next batch on a thread while the caller works on this one."""
     with ThreadPoolExecutor(1) as thread:
         try:
-            upcoming: Future[list[T]] = thread.submit(next, batches, [])
-            while batch := upcoming.result():
-                upcoming = thread.submit(next, batches, [])
+            upcoming = thread.submit(next, source, None)
+            while (batch := upcoming.result()) is not None:
+                upcoming = thread.submit(next, source, None)
                 yield batch
         finally:
-            thread.submit(batches.close)  # sqlite lets only the thread that opened a bag close it
+            thread.submit(source.close)
+
+
+def through(
+    network: Callable[[Sequence[T]], Iterable[Answer]], items: Iterable[T | FrameError], batch_size: int
+) -> Generator[tuple[T, Answer] | FrameError, None, None]:
+    """Each item with the network's answer, in order. An error passes through. Close it when done."""
+
+    def answered() -> Generator[list[tuple[T, Answer] | FrameError], None, None]:
+        with closing(ahead(batches(items, batch_size))) as read:
+            for batch in read:
+                answers = iter(network([item for item in batch if not isinstance(item, FrameError)]))
+                yield [item if isinstance(item, FrameError) else (item, next(answers)) for item in batch]
+
+    with closing(ahead(answered())) as done:
+        for batch in done:
+            yield from batch

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from ..openworld.box_style import OUTWARD, extent_of, measures
-from .lesson import Lesson
 from .owel import IOU_WEIGHT
+from .training_set import TrainingSet
 
 LOOSE_IOU = 0.25
 LEAST_LOGIT = -3.5
@@ -13,15 +13,15 @@ PRIOR_OBJECTS = 10
 """No change of style weighs about as much as this many objects."""
 
 
-def fit_style(lesson: Lesson, vectors: np.ndarray) -> np.ndarray:
+def fit_style(examples: TrainingSet, vectors: np.ndarray) -> np.ndarray:
     """The style that gives the best mean IoU between each object and the candidate that found it."""
     rows = [np.empty((0, 11))]
-    for example in lesson:
+    for example in examples:
         found = example.candidates
         logits = found.logits(vectors)[:, example.label]
-        merit = np.where((example.overlap > LOOSE_IOU) & (logits > LEAST_LOGIT), logits, -np.inf)
-        seen = np.isfinite(merit.max(0))
-        boxes = found.xyxy[(merit + IOU_WEIGHT * example.overlap).argmax(0)[seen]]
+        preference = np.where((example.overlap > LOOSE_IOU) & (logits > LEAST_LOGIT), logits, -np.inf)
+        seen = np.isfinite(preference.max(0))
+        boxes = found.xyxy[(preference + IOU_WEIGHT * example.overlap).argmax(0)[seen]]
         rows.append(np.hstack([boxes, example.xyxy[seen], measures(boxes, extent_of(found.xyxy))]))
     boxes, labels, sizes = torch.from_numpy(np.vstack(rows)).float().split(4, 1)
     style = torch.zeros(3, 3, requires_grad=True)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..openworld.mscal import Mscal
-from .lesson import Lesson
+from ..openworld.classes.mscal import Mscal
 from .owel import match
+from .training_set import TrainingSet
 
 KEPT = 0.85
 """The share of correct detections that must stay known."""
@@ -15,7 +15,9 @@ LEAST_OBJECTS = 10
 """A module that saw fewer would reject most of its own class."""
 
 
-def calibrated(modules: Mscal, vectors: np.ndarray, training: Lesson, held_out: Lesson) -> Mscal | None:
+def calibrated(
+    modules: Mscal, vectors: np.ndarray, training: TrainingSet, held_out: TrainingSet
+) -> Mscal | None:
     """The modules with the threshold folded in, or None where too few objects were held out to set one."""
     taught = [label for frame in training.frames for label in training.taught(frame)]
     common = np.bincount(taught, minlength=training.count) >= LEAST_OBJECTS

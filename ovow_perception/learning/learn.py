@@ -7,19 +7,19 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..candidate_cache import CandidateCache
+from ovow_bags.errors import OvowError
 from ..data import LabelledFrame, match_categories
 from ..detector import Detector
-from ..errors import OvowError
-from ..openworld.class_set import ClassSet
+from ..detector.cache import CandidateCache
+from ..openworld.classes.class_set import ClassSet
 from ..runtimes.cuda import working_on
 from .box_style import fit_style
 from .calibration import calibrated
-from .lesson import Lesson
 from .mscal import MscalModules
 from .owel import Owel, tempered
 from .probe import fit_probe, guessed_objects
 from .training import train
+from .training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 SAMPLE = 2000
@@ -35,24 +35,26 @@ def learn(
     The style of the labels' boxes is learned too, by default only for `best`.
     """
     classes, cache = detector.classes, CandidateCache(detector)
-    rows, lesson = _lesson(classes, frames, cache)
-    if len(readable := cache.fill(lesson.frames)) < len(lesson.frames):  # a class may have lost all its boxes
-        rows, lesson = _lesson(classes, readable, cache)
+    rows, examples = _training_set(classes, frames, cache)
+    if len(readable := cache.fill(examples.frames)) < len(
+        examples.frames
+    ):  # a class may have lost all its boxes
+        rows, examples = _training_set(classes, readable, cache)
     if untaught := set(classes.names[len(classes.previous) :]) - {classes.names[row] for row in rows}:
         log.warning("No boxes of %s: known by their prompts alone", ", ".join(sorted(untaught)))
     # The products are small. On one thread they are hardly slower, far faster on a busy machine, and the same
     # whatever its number of cores.
     with threadpool_limits(1):
-        if classes.method == "best" if box_style is None else box_style:
-            lesson = replace(lesson, style=fit_style(lesson.sample(SAMPLE), classes.known[rows]))
-            classes = replace(classes, styles=_with_rows(classes.styles, rows, lesson.style))
-        if classes.method == "best":
-            classes = _with_probe(classes, lesson.sample(SAMPLE))
+        if detector.method.learns_boxes if box_style is None else box_style:
+            examples = replace(examples, style=fit_style(examples.sample(SAMPLE), classes.known[rows]))
+            classes = replace(classes, styles=_with_rows(classes.styles, rows, examples.style))
+        if detector.method.learns_boxes:
+            classes = _with_probe(classes, examples.sample(SAMPLE))
         device = detector.runtime.device
         with working_on(
             device, f"learning {len(rows)} classes", "add fewer at a time, or choose the device cpu"
         ):
-            return _fit(classes, rows, lesson, np.random.default_rng(seed), device)
+            return _fit(classes, rows, examples, np.random.default_rng(seed), device)
 
 
 def _with_rows(array: np.ndarray, rows: np.ndarray, values: np.ndarray | None) -> np.ndarray:
@@ -61,18 +63,18 @@ def _with_rows(array: np.ndarray, rows: np.ndarray, values: np.ndarray | None) -
     return array
 
 
-def _with_probe(classes: ClassSet, lesson: Lesson) -> ClassSet:
+def _with_probe(classes: ClassSet, examples: TrainingSet) -> ClassSet:
     objects = (
-        (e.candidates, np.vstack([e.xyxy, guessed_objects(e.candidates, e.xyxy, classes)])) for e in lesson
+        (e.candidates, np.vstack([e.xyxy, guessed_objects(e.candidates, e.xyxy, classes)])) for e in examples
     )
-    if len(lesson.frames) < LEAST_PROBE_FRAMES or (probe := fit_probe(objects)) is None:
+    if len(examples.frames) < LEAST_PROBE_FRAMES or (probe := fit_probe(objects)) is None:
         return classes
     return replace(classes, probes=np.vstack([classes.probes, probe]))
 
 
-def _lesson(
+def _training_set(
     classes: ClassSet, frames: Sequence[LabelledFrame], cache: CandidateCache
-) -> tuple[np.ndarray, Lesson]:
+) -> tuple[np.ndarray, TrainingSet]:
     """The rows of the new classes that have objects to learn from, and those objects."""
     boxed = {str(category) for frame in frames for category in frame.category[~frame.ignore]}
     names = match_categories({category for frame in frames for category in frame.category}, classes.names)
@@ -83,7 +85,7 @@ def _lesson(
         raise OvowError(f"the data has no usable box of {', '.join(new)}; it has boxes of: {listed}")
     labels = {category: taught.index(name) for category, name in names.items() if name in taught}
     rows = np.array([classes.names.index(name) for name in taught])
-    return rows, Lesson(frames, cache, labels, len(taught)).relevant()
+    return rows, TrainingSet(frames, cache, labels, len(taught)).relevant()
 
 
 def _owel(backbone: str) -> type[Owel]:
@@ -95,10 +97,10 @@ def _owel(backbone: str) -> type[Owel]:
 
 
 def _fit(
-    classes: ClassSet, rows: np.ndarray, lesson: Lesson, random: np.random.Generator, device: str
+    classes: ClassSet, rows: np.ndarray, examples: TrainingSet, random: np.random.Generator, device: str
 ) -> ClassSet:
-    training, held_out = lesson.split()
-    first = lesson.seen[lesson.frames[0]]
+    training, held_out = examples.split()
+    first = examples.seen[examples.frames[0]]
     owel = _owel(classes.origin.backbone)(classes.known[rows])
     levels, width = int(first.level.max()) + 1, first.features.shape[1]
     modules = MscalModules(len(rows), levels, width, random, owel.positives)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..openworld.mscal import Mscal
-from .lesson import Example
+from ..openworld.classes.mscal import Mscal
+from .training_set import Example
 
 HIDDEN = 32
 TAU = 1.0

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..openworld.class_set import unit
-from .lesson import POSITIVE_IOU, Example, Lesson
+from ..core.arrays import unit
+from .training_set import POSITIVE_IOU, Example, TrainingSet
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.3, 2
 IOU_WEIGHT = 4
@@ -47,22 +47,22 @@ class Owel(torch.nn.Module):
 
 def match(example: Example, logits: np.ndarray) -> np.ndarray:
     """(N, K) for each object, the candidate on it that is best in logit and overlap together."""
-    merit = np.where(
+    preference = np.where(
         example.overlap > POSITIVE_IOU, logits[:, example.label] + IOU_WEIGHT * example.overlap, -np.inf
     )
-    found = np.isfinite(merit.max(0))
+    found = np.isfinite(preference.max(0))
     matched = np.zeros(logits.shape, bool)
-    matched[merit.argmax(0)[found], example.label[found]] = True
+    matched[preference.argmax(0)[found], example.label[found]] = True
     return matched
 
 
-def tempered(prompts: np.ndarray, tuned: np.ndarray, w_0: np.ndarray, lesson: Lesson) -> np.ndarray:
+def tempered(prompts: np.ndarray, tuned: np.ndarray, w_0: np.ndarray, examples: TrainingSet) -> np.ndarray:
     """A few boxes teach less than a prompt that works, so a rare class keeps close to a good prompt.
 
     A prompt finds an object if it describes it better than "object" does.
     """
-    objects, found = np.zeros(lesson.count, np.float32), np.zeros(lesson.count, np.float32)
-    for example in lesson:
+    objects, found = np.zeros(examples.count, np.float32), np.zeros(examples.count, np.float32)
+    for example in examples:
         on = example.overlap > POSITIVE_IOU
         logits = example.candidates.logits(np.vstack([prompts, w_0]))
         own, generic = (

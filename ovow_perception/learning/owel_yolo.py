@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from ..backbones.ultralytics import ultralytics
 from ..backbones.yolo_world import STRIDES
-from .lesson import BATCH, Example
 from .owel import Owel
+from .training_set import BATCH, Example
 
 
 class YoloOwel(Owel):

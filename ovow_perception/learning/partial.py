@@ -8,18 +8,16 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
-from ..boxes import iou
-from ..candidate_cache import CandidateCache
+from ..core.boxes import iou
 from ..data import LabelledFrame
 from ..detector import Detector
-from ..openworld import head
-from ..openworld.class_set import ClassSet
-from .lesson import POSITIVE_IOU, Example, Lesson
+from ..detector.cache import CandidateCache
 from .owel import Owel, tempered
 from .training import train
+from .training_set import POSITIVE_IOU, Example, TrainingSet
 
 
-class PartialLesson(Lesson):
+class PartialTrainingSet(TrainingSet):
     """Only a candidate that lies on a labelled box teaches, be that of a class or of anything else."""
 
     def example(self, frame: LabelledFrame) -> Example:
@@ -46,23 +44,23 @@ def tuned(detector: Detector, frames: Sequence[LabelledFrame], names: Sequence[s
     classes, cache = detector.classes, CandidateCache(detector)
     rows = [classes.names.index(name) for name in names]
     numbers = {name: number for number, name in enumerate(names)}
-    lesson = PartialLesson(cache.fill(frames), cache, numbers, len(names), classes.unknown_style)
+    examples = PartialTrainingSet(cache.fill(frames), cache, numbers, len(names), classes.unknown_style)
     with threadpool_limits(1):
-        owel = AnchoredOwel(classes.known[rows], _anchors(classes, lesson))
-        train([owel], lesson, np.random.default_rng(0))
-        return tempered(classes.known[rows], owel.vectors().numpy(), classes.w_0, lesson)
+        owel = AnchoredOwel(classes.known[rows], _anchors(detector, examples))
+        train([owel], examples, np.random.default_rng(0))
+        return tempered(classes.known[rows], owel.vectors().numpy(), classes.w_0, examples)
 
 
-def _anchors(classes: ClassSet, lesson: Lesson) -> np.ndarray:
+def _anchors(detector: Detector, examples: TrainingSet) -> np.ndarray:
     """The mean embedding of all locations, and that of each earlier class's detections."""
     totals: dict[str, np.ndarray] = {}
-    for frame in lesson.frames:
-        seen = lesson.seen[frame]
-        found, rows = head.locate(seen, classes, head.operating_point(classes))
+    for frame in examples.frames:
+        seen = examples.seen[frame]
+        found, rows = detector.locate(seen, detector.method.min_score)
         for name, embedding in (
             ("", seen.embeddings.mean(0)),
             *zip(found.label, seen.embeddings[rows], strict=True),
         ):
-            if name in ("", *classes.previous):
+            if name in ("", *detector.classes.previous):
                 totals[name] = totals.get(name, 0) + embedding
     return np.stack(list(totals.values()))

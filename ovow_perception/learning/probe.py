@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..boxes import area, intersection, iou
-from ..candidates import Candidates
-from ..openworld.class_set import ClassSet
-from ..openworld.cues import distinctness
-from ..openworld.curves import log_sigmoid, log_sum_exp
+from ..core.arrays import log_sigmoid, log_sum_exp
+from ..core.boxes import area, intersection, iou
+from ..core.candidates import Candidates
+from ..openworld.classes.class_set import ClassSet
+from ..openworld.methods.cues import distinctness
 from ..openworld.suppression import nms
 
 ON_OBJECT_IOU = 0.2
@@ -45,8 +45,8 @@ def guessed_objects(found: Candidates, labelled: np.ndarray, classes: ClassSet) 
     words = classes.words
     like = log_sum_exp(found.logits(np.vstack([words["generic"], words["street"], words["everyday"]])))
     clutter = found.logits(np.vstack([words["scenery"], words["parts"]])).max(1, initial=-np.inf)
-    merit = log_sigmoid(like) + log_sigmoid(like - clutter) + 4 * distinctness(found)
-    boxes = found.xyxy[nms(found.xyxy, merit, 0.3, 30)]
+    preference = log_sigmoid(like) + log_sigmoid(like - clutter) + 4 * distinctness(found)
+    boxes = found.xyxy[nms(found.xyxy, preference, 0.3, 30)]
     apart = iou(boxes, labelled).max(1, initial=0) < 0.3
     outside = intersection(boxes, labelled).max(1, initial=0) < 0.7 * area(boxes)
     return boxes[apart & outside][:GUESSES]

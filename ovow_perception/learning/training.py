@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from .lesson import BATCH, Lesson
+from .training_set import BATCH, TrainingSet
 
 EPOCHS = 10
 STEPS = (100, 5000)
@@ -18,7 +18,9 @@ def step_count(frames: int) -> int:
     return int(np.clip(EPOCHS * frames // BATCH, *STEPS))
 
 
-def train(models: Sequence[Any], lesson: Lesson, random: np.random.Generator, device: str = "cpu") -> None:
+def train(
+    models: Sequence[Any], examples: TrainingSet, random: np.random.Generator, device: str = "cpu"
+) -> None:
     """Each model has `loss(batch)`, a `learning_rate` and a `weight_decay`. They share only the reading.
 
     They train on `device`, and end on the CPU.
@@ -27,9 +29,9 @@ def train(models: Sequence[Any], lesson: Lesson, random: np.random.Generator, de
         {"params": m.to(device).parameters(), "lr": m.learning_rate, "weight_decay": m.weight_decay}
         for m in models
     ]
-    optimiser, steps = torch.optim.AdamW(groups), step_count(len(lesson.frames))
+    optimiser, steps = torch.optim.AdamW(groups), step_count(len(examples.frames))
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
-    for batch in tqdm(lesson.batches(steps, random), "training", steps, disable=None, leave=False):
+    for batch in tqdm(examples.batches(steps, random), "training", steps, disable=None, leave=False):
         optimiser.zero_grad()
         for model in models:
             model.loss(batch).backward()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..boxes import iou
+from ..core.boxes import iou
 
 
 def nms(xyxy: np.ndarray, score: np.ndarray, threshold: float | np.ndarray, limit: int) -> np.ndarray:
@@ -20,8 +20,3 @@ def nms(xyxy: np.ndarray, score: np.ndarray, threshold: float | np.ndarray, limi
         if len(kept) >= limit:
             break
     return kept[:limit]
-
-
-def by_verdict(is_known: np.ndarray) -> np.ndarray:
-    """Thresholds that are gentler on known boxes, such as a rider on a bicycle or people abreast."""
-    return np.where(is_known, 0.7, 0.5)

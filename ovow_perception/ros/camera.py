@@ -12,16 +12,15 @@ from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
+from ovow_bags.encodings import compressed_to_rgb, image_to_rgb
+from ovow_bags.errors import FrameError, OvowError
+from ovow_bags.levels import Levels
 from ovow_bags.paths import camera_namespace, info_topic
-
-from ..arrays import Array, on_host
-from ..detections import Detections
-from ..errors import FrameError, OvowError
+from ..core.arrays import Array, on_host
 from ..frames.draw import draw, to_jpeg
-from ..frames.encodings import compressed_to_rgb, image_to_rgb
-from ..frames.levels import Levels
+from ..frames.frame import Frame
 from ..messages import to_message
-from ..scene.rig import Observation
+from ..scene.scene import Observation
 from ..scene.settings import as_list
 from .health import WINDOW_S, Health
 from .inbox import Inbox
@@ -34,7 +33,7 @@ T = TypeVar("T")
 Calibrate = Callable[[str, CameraInfo], None]
 
 
-class Frame(NamedTuple):
+class Arrival(NamedTuple):
     message: Any
     arrived: float
     first_arrived: float
@@ -43,7 +42,13 @@ class Frame(NamedTuple):
 
 class Camera:
     def __init__(
-        self, node: Node, name: str, output: str, reliability: str, inbox: Inbox[Frame], calibrate: Calibrate
+        self,
+        node: Node,
+        name: str,
+        output: str,
+        reliability: str,
+        inbox: Inbox[Arrival],
+        calibrate: Calibrate,
     ) -> None:
         self._node, self._inbox = node, inbox
         self.topic = _resolve(node, name, "cameras")
@@ -95,7 +100,7 @@ class Camera:
 
     def _receive(self, message: Any) -> None:
         now, older = time.monotonic(), self._inbox.peek(self.topic)
-        frame = Frame(message, now, older.first_arrived if older else now)
+        frame = Arrival(message, now, older.first_arrived if older else now)
         self.health.received()
         if self._inbox.put(self.topic, frame):
             self.health.dropped()
@@ -128,41 +133,45 @@ class Camera:
             if self.health.bad(f"bad frame: {error}"):
                 self._node.get_logger().warning(f"{self.topic}: skipped a bad frame: {error}")
         except Exception as error:
-            if self.health.failed(f"detection failed: {error!r}"):
-                self._node.get_logger().error(f"{self.topic}: detection failed: {error!r}")
+            self.failed(error)
         return None
+
+    def failed(self, error: Exception) -> None:
+        if self.health.failed(f"detection failed: {error!r}"):
+            self._node.get_logger().error(f"{self.topic}: detection failed: {error!r}")
 
     def decode_with(self, decoder: Callable[[bytes], Array]) -> None:
         if self._type is CompressedImage:
             self._to_rgb = partial(compressed_to_rgb, decoder=decoder)
 
-    def decode(self, frame: Frame) -> Array:
-        rgb = self._to_rgb(frame.message, self._levels)
-        self.health.looked_at(rgb, frame.arrived)
-        return rgb
+    def decode(self, arrival: Arrival) -> Frame:
+        rgb, header = self._to_rgb(arrival.message, self._levels), arrival.message.header
+        self.health.decoded(rgb, arrival.arrived)
+        return Frame(rgb, self.topic, header.stamp.sec * 10**9 + header.stamp.nanosec, header.frame_id)
 
-    def publish(self, frame: Frame, seen: Observation) -> None:
-        header = frame.message.header
+    def publish(self, arrival: Arrival, seen: Observation) -> None:
+        header, stamp_ns = arrival.message.header, seen.frame.stamp_ns or 0
         if blind := seen.found.blind:
-            if self.health.blind(blind, header.stamp.sec * 10**9 + header.stamp.nanosec):
+            if self.health.blind(blind, stamp_ns):
                 self._node.get_logger().error(
                     f"{self.topic} is blind: {blind}", throttle_duration_sec=WINDOW_S
                 )
             return
         self._detections.publish(to_message(TYPES, header, seen.found))
-        stamp = header.stamp.sec + header.stamp.nanosec / 1e9
-        self.health.processed(frame.arrived, stamp and self._node.get_clock().now().nanoseconds / 1e9 - stamp)
+        self.health.processed(
+            arrival.arrived, stamp_ns and (self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9
+        )
         self.health.unplaced = seen.problem
 
-    def draw(self, frame: Frame, rgb: Array, found: Detections) -> None:
+    def draw(self, arrival: Arrival, seen: Observation) -> None:
         if self._pictures.get_subscription_count():
-            picture = CompressedImage(header=frame.message.header, format="bgr8; jpeg compressed bgr8")
-            picture.data.frombytes(to_jpeg(draw(on_host(rgb), found)))
+            picture = CompressedImage(header=arrival.message.header, format="bgr8; jpeg compressed bgr8")
+            picture.data.frombytes(to_jpeg(draw(on_host(seen.frame.image), seen.found)))
             self._pictures.publish(picture)
 
 
 def open_cameras(
-    node: Node, options: NodeOptions, inbox: Inbox[Frame], calibrate: Calibrate
+    node: Node, options: NodeOptions, inbox: Inbox[Arrival], calibrate: Calibrate
 ) -> dict[str, Camera]:
     """The cameras that the parameters name, by topic and not yet listening."""
     names = [name for name in as_list(options.cameras) if name]

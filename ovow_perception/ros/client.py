@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.node import Node
-from rclpy.parameter import Parameter
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 
 DETECTOR_NODE = Path(sys.executable).with_name("detector_node")
 
@@ -43,33 +41,3 @@ def raw_image(rgb: np.ndarray) -> Image:
     image = Image(height=height, width=width, encoding="rgb8", step=3 * width)
     image.data.frombytes(rgb.tobytes())
     return image
-
-
-def jpeg_image(data: bytes) -> CompressedImage:
-    image = CompressedImage(format="jpeg")
-    image.data.frombytes(data)
-    return image
-
-
-def ros_arguments(*parameters: str) -> list[str]:
-    return ["--ros-args", *(word for parameter in parameters for word in ("-p", parameter))]
-
-
-def call(node: Node, kind: Any, service: str, request: Any, timeout: float = 120) -> Any:
-    """The response. It is asked for again if it does not come: DDS loses one that it has no route for yet."""
-    client = node.create_client(kind, service)
-    asked: list[Any] = []  # a slow service may yet answer an earlier request
-    try:
-        for _ in range(4):
-            if spin_until(node, client.service_is_ready, timeout / 4):
-                asked.append(client.call_async(request))
-                if spin_until(node, lambda: any(future.done() for future in asked), timeout / 4):
-                    return next(future for future in asked if future.done()).result()
-        raise TimeoutError(f"{service} does not answer")
-    finally:
-        node.destroy_client(client)
-
-
-def parameter_change(**values: Any) -> SetParametersAtomically.Request:
-    parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
-    return SetParametersAtomically.Request(parameters=parameters)

@@ -8,18 +8,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ovow_bags.convert import Conversion
 from ovow_bags.encoder import topics_of
+from ovow_bags.errors import OvowError
 from ovow_bags.settings import ConverterOptions
 from ovow_bags.wire import PICTURES
-
-from ..errors import OvowError
-from .parameters import declare
+from .parameters import FROM_OVERRIDES, declare
 from .player import Player, drain
 from .running import run, spinning
 
 
 class ConverterNode(Node):
     def __init__(self) -> None:
-        super().__init__("converter_node")
+        super().__init__("converter_node", **FROM_OVERRIDES)
         self._options = declare(self, ConverterOptions)
         if not self._options.root or bool(self._options.out) == self._options.live:
             raise OvowError(

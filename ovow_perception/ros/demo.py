@@ -11,11 +11,10 @@ from sensor_msgs.msg import CompressedImage
 from vision_msgs.msg import Detection2DArray
 
 from ovow_bags.convert import Conversion
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from ovow_bags.recipe import Recipe
 from ovow_bags.roots import find_versions
-
-from ..errors import OvowError
-from ..files import atomic
 from ..messages import from_message
 from .client import DETECTOR_NODE, spin_until, started
 from .demo_camera import photographs

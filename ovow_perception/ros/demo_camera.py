@@ -9,7 +9,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from ..errors import FrameError
+from ovow_bags.errors import FrameError
 from ..frames.sources import image_files, read_image
 from .client import raw_image, spin_until
 from .health import blind_frames

@@ -11,9 +11,9 @@ import sys
 import threading
 from dataclasses import asdict
 
+from ovow_bags.errors import OvowError
 from ..detector import Detector
-from ..errors import OvowError
-from ..openworld.opening import open_classes
+from ..openworld.loading import open_classes
 from ..options import Options
 
 PATIENCE_S = 300

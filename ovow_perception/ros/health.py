@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from ..arrays import Array, on_host
+from ..core.arrays import Array, on_host
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 WINDOW_S = 5.0
@@ -57,7 +57,7 @@ class Health:
         with self._lock:
             self.counts["dropped"] += 1
 
-    def looked_at(self, rgb: Array, arrived: float) -> None:
+    def decoded(self, rgb: Array, arrived: float) -> None:
         step = max(1, min(rgb.shape[:2]) // 64)
         sample = on_host(rgb[::step, ::step]).copy()
         if not np.array_equal(sample, self._sample):

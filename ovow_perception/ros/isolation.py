@@ -5,7 +5,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 
 # Valid on Linux, and seldom chosen: ROS's documentation steers users to 0 to 101.
 _DOMAINS = range(215, 233)

@@ -11,7 +11,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from ..errors import not_one_of
+from ovow_bags.errors import not_one_of
 
 
 def node_launch(

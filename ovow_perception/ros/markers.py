@@ -5,7 +5,7 @@ from std_msgs.msg import ColorRGBA
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ..detections import UNKNOWN
+from ..core.detections import UNKNOWN
 from ..frames.draw import KNOWN_COLOUR, UNKNOWN_COLOUR
 
 LIFETIME = Duration(sec=2)

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from rclpy.node import Node
 
-from ..errors import OvowError, not_one_of
+from ovow_bags.errors import OvowError, not_one_of
 
 KEY = "ros__parameters"
 
@@ -47,7 +47,7 @@ def _sections(content: Any, name: str, file: str) -> Iterator[tuple[str, set[str
             raise OvowError(f"{file}: {key} must stand under a node's name and then `{KEY}:`")
 
 
-def check_reach(node: Node) -> None:
+def check_reach(node: Node, given: set[str]) -> None:
     """Another node's section is no fault, so only a near miss of this one's name is an error."""
     own = node.get_name()
     for file, sections in read_all().items():
@@ -56,7 +56,7 @@ def check_reach(node: Node) -> None:
             for name in names:
                 if not name.startswith(own) and get_close_matches(name.lower(), [own], cutoff=0.85):
                     raise not_one_of(f"node in {file}:", name, [own])
-        if not any(keys & node._parameter_overrides.keys() for keys in sections.values()):
+        if not any(keys & {*given, "use_sim_time"} for keys in sections.values()):
             node.get_logger().warning(
                 f"{file} sets nothing for {node.get_fully_qualified_name()}: "
                 f"a section `/**/{own}:` would, in any namespace"

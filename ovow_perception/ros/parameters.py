@@ -9,11 +9,13 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from ..errors import OvowError, not_one_of
+from ovow_bags.errors import OvowError, not_one_of
 from .parameter_files import check_reach
 
 NEAR_MISS = 0.8
 """From this likeness up, a name is a slip of the pen and no other node's parameter."""
+FROM_OVERRIDES: dict[str, Any] = {"automatically_declare_parameters_from_overrides": True}
+"""For a node that `declare` is given, since rclpy would drop a misspelt parameter in silence."""
 T = TypeVar("T")
 
 
@@ -24,11 +26,9 @@ def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
     option's type. The empty string stands for the default.
     """
     known = {option.name: option for option in fields(options)}  # type: ignore[arg-type]
-    check_reach(node)
-    # rclpy drops what is not declared in silence, and has no public list of it.
-    foreign = [
-        name for name in node._parameter_overrides if name not in known and not node.has_parameter(name)
-    ]
+    given = node.get_parameters_by_prefix("").keys() - {"use_sim_time", "start_type_description_service"}
+    check_reach(node, given)
+    foreign = sorted(given - known.keys())
     for name in foreign:
         alike = [own for own in (*known, "use_sim_time") if abs(len(own) - len(name)) <= 2]
         if get_close_matches(name.lower(), alike, cutoff=NEAR_MISS):
@@ -37,6 +37,8 @@ def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
         node.get_logger().info(f"parameters left to other nodes: {', '.join(foreign)}")
     values = {}
     for name, option in known.items():
+        if name in given:
+            node.undeclare_parameter(name)
         descriptor = ParameterDescriptor(
             description=option.metadata["help"], read_only=name not in live, dynamic_typing=True
         )

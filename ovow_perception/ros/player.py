@@ -16,11 +16,10 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from vision_msgs.msg import Detection2DArray
 
+from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.paths import camera_namespace, info_topic
 from ovow_bags.reader import frame_of
 from ovow_bags.wire import Record, Topic, stamp_of
-
-from ..errors import FrameError, OvowError
 from .health import blind_frames
 from .interfaces import TYPES
 

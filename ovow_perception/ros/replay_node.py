@@ -2,21 +2,20 @@
 
 from rclpy.node import Node
 
+from ovow_bags.errors import OvowError
 from ovow_bags.paths import require_bags
 from ovow_bags.reader import Bag
 from ovow_bags.recipe import names
 from ovow_bags.settings import ReplayOptions
-
-from ..errors import OvowError
 from .interfaces import TYPES
-from .parameters import declare
+from .parameters import FROM_OVERRIDES, declare
 from .player import Player
 from .running import run, spinning
 
 
 def replay(options: ReplayOptions | None = None) -> None:
     """Play to the end. Without `options`, they are the node's parameters."""
-    node = Node("replay_node")
+    node = Node("replay_node", **FROM_OVERRIDES)
     options = options or declare(node, ReplayOptions)
     paths = require_bags(options.bag)
     player = Player(node, options.rate, options.lock_step, options.timeout)

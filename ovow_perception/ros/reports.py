@@ -12,10 +12,10 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection3DArray, LabelInfo, VisionClass
 from visualization_msgs.msg import MarkerArray
 
-from ..detections import UNKNOWN
+from ..core.detections import UNKNOWN
 from ..detector import Detector
 from ..messages import to_message_3d
-from ..scene.merging import Objects
+from ..scene.scene import Observation
 from .camera import Camera
 from .health import WARN
 from .interfaces import TYPES
@@ -32,7 +32,7 @@ class Reports:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 10)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._levels: list[bytes] = []
-        self._due, self._lock = 0.0, threading.Lock()
+        self._due, self._fused, self._lock = 0.0, False, threading.Lock()
 
     def labels(self, detector: Detector) -> None:
         names = (*detector.names, UNKNOWN)
@@ -40,9 +40,17 @@ class Reports:
         threshold = float(detector.min_score)
         self._labels.publish(LabelInfo(header=self._header(), class_map=classes, threshold=threshold))
 
-    def objects(self, stamp: Any, frame_id: str, objects: Objects) -> None:
-        if self._objects.get_subscription_count() or self._markers.get_subscription_count():
-            message = to_message_3d(TYPES, stamp, frame_id, objects)
+    def frame(self, seen: Observation, stamp: Any, options: NodeOptions) -> None:
+        """The diagnostics go first, so that a planner knows what the objects lack."""
+        self._fused |= seen.objects is not None
+        for camera in self._cameras:
+            if seen.objects or (self._fused and camera.topic == seen.frame.camera):
+                camera.health.missing = not seen.objects or camera.topic not in seen.objects.cameras
+        self.diagnostics(options, True, now=bool(seen.found.blind))
+        if seen.objects and (
+            self._objects.get_subscription_count() or self._markers.get_subscription_count()
+        ):
+            message = to_message_3d(TYPES, stamp, options.base_frame, seen.objects)
             self._objects.publish(message)
             if self._markers.get_subscription_count():
                 self._markers.publish(to_markers(message))

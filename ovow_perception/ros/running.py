@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,12 +17,11 @@ from typing import Any, NoReturn
 import rclpy
 from rclpy.exceptions import InvalidHandle, InvalidTopicNameException
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
-from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.node import Node
 from rclpy.service import Service
 from rclpy.signals import SignalHandlerOptions
 
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
 from . import parameter_files
 
 
@@ -35,13 +35,13 @@ def run(job: Callable[[], object]) -> int:
     try:
         try:
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        except rcl.RCLError:
+        except RuntimeError as error:  # rclpy's errors of this kind have no public names
             parameter_files.read_all(refused=True)  # ROS names only the line
-            raise
+            raise OvowError(str(error)) from None
         job()
     except KeyboardInterrupt:
         pass
-    except (OvowError, OSError, InvalidTopicNameException, rcl.RCLError, rcl.UnknownROSArgsError) as error:
+    except (OvowError, OSError, InvalidTopicNameException) as error:
         print(f"{Path(sys.argv[0]).stem}: {' '.join(str(error).split())}", file=sys.stderr)
         return 2
     finally:
@@ -98,21 +98,12 @@ def spinning(node: Node) -> Iterator[None]:
             raise failures[0]
 
 
-def wait_for(*loops: Callable[[], NoReturn]) -> None:
-    """Run each on a thread, until one fails. The main thread stays free for signals."""
-    failures = []
-
-    def attempt(loop: Callable[[], NoReturn]) -> None:
-        try:
-            loop()
-        except Exception as error:
-            failures.append(error)
-
-    for loop in loops:
-        threading.Thread(target=attempt, args=[loop], daemon=True).start()
-    while not failures:
+def wait_for(work: Callable[[], None]) -> None:
+    """Run it on a thread, until it fails. The main thread stays free for signals."""
+    done = ThreadPoolExecutor(1).submit(work)
+    while not done.done():
         time.sleep(0.1)  # wakes for a signal that another thread caught
-    raise failures[0]
+    done.result()
 
 
 def leave(status: int) -> NoReturn:

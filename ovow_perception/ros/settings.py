@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..errors import OvowError
-from ..options import Names, Options, _option
+from ovow_bags.errors import OvowError
+from ovow_bags.options import setting
+from ..options import Names, Options
 from ..scene.settings import SceneOptions, per_camera
 
 LIVE = ("classes", "min_score", "masks", "priorities", "max_latency", "max_silence")
@@ -15,19 +16,19 @@ LIVE = ("classes", "min_score", "masks", "priorities", "max_latency", "max_silen
 
 @dataclass
 class NodeOptions(SceneOptions, Options):
-    cameras: Names = _option(
+    cameras: Names = setting(
         "image_raw", "image topics; a name that ends in /compressed is a CompressedImage"
     )
-    outputs: Names | None = _option(None, "a namespace for each camera's results (default: the camera's own)")
-    image_transport: str = _option("raw", "compressed adds /compressed to each camera", ["raw", "compressed"])
-    reliability: str = _option(
+    outputs: Names | None = setting(None, "a namespace for each camera's results (default: the camera's own)")
+    image_transport: str = setting("raw", "compressed adds /compressed to each camera", ["raw", "compressed"])
+    reliability: str = setting(
         "auto", "of the subscriptions; auto follows the publishers", ["auto", "reliable", "best_effort"]
     )
-    priorities: Names | None = _option(None, "CAMERA=N,...: its share of the turns under load (default: 1)")
-    max_latency: float = _option(1.0, "seconds after which a result is an error for being old", kind=float)
-    max_silence: float = _option(2.0, "seconds after which a silent or frozen camera is an error", kind=float)
-    gpu_jpeg: bool = _option(False, "decode JPEG on the GPU, which may overlook damage inside one", kind=bool)
-    autostart: bool = _option(True, "false leaves configure and activate to a lifecycle manager", kind=bool)
+    priorities: Names | None = setting(None, "CAMERA=N,...: its share of the turns under load (default: 1)")
+    max_latency: float = setting(1.0, "seconds after which a result is an error for being old", kind=float)
+    max_silence: float = setting(2.0, "seconds after which a silent or frozen camera is an error", kind=float)
+    gpu_jpeg: bool = setting(False, "decode JPEG on the GPU, which may overlook damage inside one", kind=bool)
+    autostart: bool = setting(True, "false leaves configure and activate to a lifecycle manager", kind=bool)
 
     def __post_init__(self) -> None:
         Options.__post_init__(self)

@@ -1,18 +1,9 @@
-"""Subscriptions to sensors, which suit their publishers and bypass the executor.
+"""Subscriptions to sensors, which suit their publishers."""
 
-rclpy's executor rebuilds its wait set in Python for every message. With six cameras, their CameraInfo and TF,
-that took 8% of two cores. So messages are taken here, in the way of rclpy's own `wait_for_message`.
-"""
+from collections.abc import Callable
+from typing import Any
 
-import threading
-import time
-from collections.abc import Callable, Collection
-from contextlib import ExitStack
-from typing import Any, NoReturn
-
-from rclpy import subscription
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -20,14 +11,6 @@ try:
     from rclpy.event_handler import SubscriptionEventCallbacks
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks
-
-NOTICE_S = 0.05
-"""How soon a new subscription is waited on."""
-
-
-class _EventsOnly(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return not isinstance(entity, subscription.Subscription)
 
 
 class Subscription:
@@ -50,7 +33,6 @@ class Subscription:
         self._node, self._kind, self._name, self._callback = node, kind, name, callback
         self._reliability, self._depth, self._durability = reliability, depth, durability
         self._subscription: Any = None
-        self._lock = threading.RLock()
 
     def follow(self) -> list[Any]:
         """Subscribe, or subscribe anew if the publishers now call for that. Gives the publishers."""
@@ -64,50 +46,15 @@ class Subscription:
         kept = {offer.durability for offer in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
         if self._durability == "transient_local" or (self._durability == "auto" and kept):
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        with self._lock:
-            if self._subscription is None or (publishers and self._subscription.qos_profile != qos):
-                self.close()
-                self._subscription = self._node.create_subscription(
-                    self._kind,
-                    self._name,
-                    self._callback,
-                    qos,
-                    callback_group=_EventsOnly(),
-                    event_callbacks=events,
-                )
+        if self._subscription is None or (publishers and self._subscription.qos_profile != qos):
+            self.close()
+            group = ReentrantCallbackGroup()  # so that it goes on while a service takes its time
+            self._subscription = self._node.create_subscription(
+                self._kind, self._name, self._callback, qos, callback_group=group, event_callbacks=events
+            )
         return publishers
 
-    def deliver(self) -> None:
-        """Hand what has arrived to the callback, on this thread."""
-        with self._lock:
-            for _ in range(self._depth if self._subscription else 0):
-                if (taken := self._subscription.handle.take_message(self._kind, False)) is None:
-                    break
-                self._callback(taken[0])
-
     def close(self) -> None:
-        with self._lock:
-            if self._subscription is not None:
-                self._node.destroy_subscription(self._subscription)
-                self._subscription = None
-
-
-def deliver_at_once(node: Node, subscriptions: Collection[Subscription]) -> NoReturn:
-    waiting = rcl.WaitSet(len(subscriptions), 0, 0, 0, 0, 0, node.context.handle)
-    while True:
-        with ExitStack() as in_use:
-            waiting.clear_entities()
-            open_ones = {}
-            for each in subscriptions:
-                with each._lock:
-                    if each._subscription:
-                        handle = each._subscription.handle
-                        in_use.enter_context(handle)  # puts off its destruction
-                        waiting.add_subscription(handle)
-                        open_ones[handle.pointer] = each
-            if open_ones:
-                waiting.wait(int(NOTICE_S * 1e9))
-                for pointer in waiting.get_ready_entities("subscription"):
-                    open_ones[pointer].deliver()
-            else:
-                time.sleep(NOTICE_S)
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None

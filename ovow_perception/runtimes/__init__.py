@@ -9,16 +9,13 @@ import logging
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from ovow_bags.errors import OvowError
 from ..backbones import Backbone
-from ..errors import OvowError
-from ..files import cache_dir, cache_key
+from ..core.cache import cache_dir
+from ..core.hashes import cache_key
 from .base import Runtime
 from .self_check import disagreement
-
-if TYPE_CHECKING:
-    from .device_path import DevicePath
 
 log = logging.getLogger(__name__)
 
@@ -78,11 +75,3 @@ def open_runtime(backbone: Backbone, name: str, device: str | None, batch_size: 
                 raise
             failures.append(f"{option} cannot run on {device}: {' '.join(str(error).split())}")
     raise OvowError("; ".join(failures))
-
-
-def path_of(runtime: Any) -> "DevicePath | None":
-    if not runtime.resident:
-        return None
-    from .device_path import DevicePath
-
-    return DevicePath(runtime)

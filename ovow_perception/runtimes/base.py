@@ -1,9 +1,16 @@
 """What every runtime provides."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from itertools import groupby
+from typing import Any, Protocol
 
 import numpy as np
+
+from ..backbones import Backbone
+from ..core.arrays import Array, on_host
+from ..frames.stream import batches
+
+Outputs = Sequence[np.ndarray]
 
 
 class Runtime(Protocol):
@@ -25,3 +32,16 @@ class Runtime(Protocol):
 
     def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
         """The graph's outputs, floats in fp32, for (B, H, W, 3) prepared frames and a backbone's guide."""
+
+
+def infer(backbone: Backbone, runtime: Any, pictures: Sequence[Array]) -> list[Outputs]:
+    """Each picture's outputs, on the host. Those that the network takes at one size share batches."""
+    if runtime.resident:
+        return runtime.infer(backbone, pictures)
+    prepared = (backbone.prepare(on_host(picture)) for picture in pictures)
+    stacks = (
+        np.stack(batch)
+        for _, run in groupby(prepared, np.shape)
+        for batch in batches(run, runtime.batch_size)
+    )
+    return [each for pixels in stacks for each in zip(*runtime(pixels, *backbone.guide), strict=True)]

@@ -1,5 +1,6 @@
 """Every use of CUDA's streams, graphs and pinned memory. On the CPU device each is a plain step."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Array
-from ..errors import OvowError
+from ovow_bags.errors import OvowError
+from ..core.arrays import Array
 
 warnings.filterwarnings("ignore", "The given NumPy array is not writable", module=__name__)  # it is only read
+busy = threading.Lock()
+"""A process can record only one CUDA graph at a time, and a graph has one set of buffers."""
 
 
 def require(device: str) -> None:

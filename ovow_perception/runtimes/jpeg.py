@@ -10,8 +10,9 @@ import simplejpeg
 import torch
 from torchvision.io import ImageReadMode, decode_jpeg
 
-from ..arrays import Array, on_host
-from ..frames.encodings import MAX_PIXELS, decode
+from ovow_bags.encodings import MAX_PIXELS, decode
+from ..core.arrays import Array, on_host
+from . import cuda
 
 log = logging.getLogger(__name__)
 warnings.filterwarnings("ignore", "The image decoding and encoding capabilities", DeprecationWarning)
@@ -28,7 +29,7 @@ class JpegDecoder:
         self._trusted: dict[tuple[Any, ...], bool] = {}
 
     def __call__(self, data: bytes) -> Array:
-        with suppress(ValueError, RuntimeError):
+        with cuda.busy, suppress(ValueError, RuntimeError):
             height, width, colours, _ = kind = simplejpeg.decode_jpeg_header(data)
             usual = colours == "YCbCr" and 0 < width * height <= MAX_PIXELS and data.endswith(END_OF_IMAGE)
             if usual and kind not in self._trusted:

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from ..backbones import Backbone
-from ..errors import OvowError
-from ..files import atomic
 from .torch import in_fp32
 
 OPSET = 17

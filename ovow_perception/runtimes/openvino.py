@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from ..backbones import Backbone
-from ..errors import OvowError
-from ..files import atomic, cache_dir, cache_key
+from ..core.cache import cache_dir
+from ..core.hashes import cache_key
 
 # Importing OpenVINO reports to its makers, unless its telemetry package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..arrays import holding
+from ..core.arrays import holding
 from . import cuda
 
 log = logging.getLogger(__name__)

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from ..backbones import Backbone
-from ..boxes import area, iou
-from ..candidates import Candidates
-from ..errors import OvowError
-from ..files import atomic, cache_dir, cache_key
-from .base import Runtime
+from ..core.boxes import area, iou
+from ..core.cache import cache_dir
+from ..core.candidates import Candidates
+from ..core.hashes import cache_key
+from .base import Outputs, Runtime, infer
 
 
 class Bounds(NamedTuple):
@@ -39,7 +41,7 @@ class Disagreement(OvowError):
 
 def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
     """Why the runtime must not be used, if so."""
-    check = partial(_of_device_path if runtime.resident else _of_runtime, backbone, runtime)
+    check = partial(_of_runtime, backbone, runtime)
     # An engine belongs to one batch size, so another must be built and checked now, and not on a first frame.
     batch = [runtime.batch_size] if runtime.resident else []
     try:
@@ -65,24 +67,19 @@ def remembered(subject: tuple[object, ...], precision: str, check: Callable[[], 
 
 
 def _of_runtime(backbone: Backbone, runtime: Runtime) -> str | None:
+    """On a GPU each shape costs an engine, so there it is one batch of frames that differ."""
     from .torch import TorchRuntime
 
-    reference = TorchRuntime(backbone)
-    for size in (640, 360), (200, 640):
-        inputs = backbone.prepare(scene(*size))[None], *backbone.guide
-        if problem := compare(backbone, runtime(*inputs), reference(*inputs), *size, runtime.precision):
-            return problem
-    return None
-
-
-def _of_device_path(backbone: Backbone, runtime: Any) -> str | None:
-    """Upload, resizing and network, on a batch of frames that differ. One shape, as each costs an engine."""
-    from .device_path import DevicePath
-    from .torch import TorchRuntime
-
-    frames = [scene(1600, 900, seed) for seed in range(min(2, runtime.batch_size))]
-    ours, theirs = (DevicePath(one).outputs(backbone, frames) for one in (runtime, TorchRuntime(backbone)))
-    return compare(backbone, ours, theirs, 1600, 900, runtime.precision)
+    sizes = [(1600, 900)] * min(2, runtime.batch_size) if runtime.resident else [(640, 360), (200, 640)]
+    frames, reference = (
+        [scene(*size, sizes[:row].count(size)) for row, size in enumerate(sizes)],
+        TorchRuntime(backbone),
+    )
+    reference.resident = runtime.resident  # so that both resize alike
+    each = zip(infer(backbone, runtime, frames), infer(backbone, reference, frames), sizes, strict=True)
+    return next(
+        filter(None, (compare(backbone, a, b, *size, runtime.precision) for a, b, size in each)), None
+    )
 
 
 def of_network(
@@ -94,26 +91,18 @@ def of_network(
     from .torch import TorchRuntime
 
     inputs = scene(shape[1], shape[0])[None], *backbone.guide
-    ours = [output.cpu().numpy() for output in network(*(torch.tensor(a, device=device) for a in inputs))]
-    return compare(backbone, ours, TorchRuntime(backbone)(*inputs), shape[1], shape[0], precision)
+    ours = [output[0].cpu().numpy() for output in network(*(torch.tensor(a, device=device) for a in inputs))]
+    theirs = [output[0] for output in TorchRuntime(backbone)(*inputs)]
+    return compare(backbone, ours, theirs, shape[1], shape[0], precision)
 
 
 def compare(
-    backbone: Backbone,
-    ours: Sequence[np.ndarray],
-    theirs: Sequence[np.ndarray],
-    width: int,
-    height: int,
-    precision: str,
+    backbone: Backbone, ours: Outputs, theirs: Outputs, width: int, height: int, precision: str
 ) -> str | None:
-    """How a batch of the graph's outputs differs from that in fp32, if it does."""
+    """How one frame's outputs differ from those in fp32, if they do."""
     if not all(np.isfinite(output).all() for output in ours):
         return "NaN or infinity against fp32, as from an overflow"
-    for frame in range(len(theirs[0])):
-        pair = (backbone.candidates([a[frame] for a in outputs], width, height) for outputs in (ours, theirs))
-        if problem := _compare(BOUNDS[precision], *pair):
-            return problem
-    return None
+    return _compare(BOUNDS[precision], *(backbone.candidates(each, width, height) for each in (ours, theirs)))
 
 
 def _compare(bounds: Bounds, ours: Candidates, theirs: Candidates) -> str | None:

@@ -12,9 +12,10 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
+from ovow_bags.errors import OvowError
+from ovow_bags.files import atomic
 from ..backbones import Backbone
-from ..errors import OvowError
-from ..files import atomic, cache_key
+from ..core.hashes import cache_key
 from . import cuda, engine_folder, onnx, self_check
 from .torch import GPU_REVISION, PRECISIONS, TensorRuntime
 

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import groupby
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..backbones import Backbone
+from ..core.arrays import Array, on_host
 from . import cuda
 from .replay import KEPT, Replayed
 
@@ -29,6 +32,7 @@ class TensorRuntime(ABC):
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident
         self.batch_size = 8 if self.resident else 1
+        self._guide = lru_cache(1)(lambda backbone: [torch.tensor(a).to(device) for a in backbone.guide])
 
     @abstractmethod
     def forward(self, pixels: Tensor, *guide: Tensor) -> Sequence[Tensor]:
@@ -38,6 +42,31 @@ class TensorRuntime(ABC):
     def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
         outputs = self.forward(*(torch.from_numpy(array).to(self.device) for array in (pixels, *guide)))
         return [output.cpu().numpy() for output in outputs]
+
+    def infer(self, backbone: Backbone, pictures: Sequence[Array]) -> list[Sequence[np.ndarray]]:
+        """Each picture's outputs on the host, with the resizing done on the device."""
+        with self.working(pictures):
+            return [
+                each
+                for outputs in self.run(backbone, pictures)
+                for each in zip(*map(on_host, outputs), strict=True)
+            ]
+
+    def run(self, backbone: Backbone, pictures: Sequence[Array]) -> Iterator[Sequence[Tensor]]:
+        """The outputs of each batch, on the device."""
+        runs = (list(run) for _, run in groupby(pictures, lambda picture: picture.shape))
+        prepared = (backbone.prepare_batch(cuda.upload(run, self.device)) for run in runs)
+        for _, alike in groupby(prepared, lambda pixels: pixels.shape[1:]):
+            first, *rest = alike
+            for pixels in (torch.cat([first, *rest]) if rest else first).split(self.batch_size):
+                yield self.forward(pixels, *self._guide(backbone))
+
+    @contextmanager
+    def working(self, frames: Sequence[Array]) -> Iterator[None]:
+        what = f"on a batch of {len(frames)} at {frames[0].shape[1]}x{frames[0].shape[0]}"
+        remedy = "lower batch_size" if frames[1:] else "lower the frame size, or choose a smaller backbone"
+        with cuda.busy, cuda.working_on(self.device, what, remedy), torch.inference_mode():
+            yield
 
 
 class TorchRuntime(TensorRuntime):

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import OvowError, not_one_of
+from ovow_bags.errors import OvowError, not_one_of
 
 COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-4)

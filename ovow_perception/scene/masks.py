@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..errors import FrameError, OvowError
+from ovow_bags.errors import FrameError, OvowError
 from ..frames.sources import read_image
 from ..options import Names
 from .settings import per_camera

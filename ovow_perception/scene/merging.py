@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..detections import Detections
-from .ground import Places
+from ..core.detections import Detections
+from .geometry import Places
 from .tracking import pair_up
 from .transforms import moved
 

@@ -4,18 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ovow_bags.errors import OvowError, not_one_of
+from ovow_bags.options import setting
 from ovow_bags.paths import camera_namespace
-
-from ..errors import OvowError, not_one_of
-from ..options import Names, _option
+from ..options import Names
 
 
 @dataclass
 class SceneOptions:
-    no_tracks: bool = _option(False, "judge each frame alone, and give no ids", kind=bool)
-    base_frame: str = _option("base_link", "the vehicle's frame, with z up (default: base_link)")
-    ground_z: float = _option(0.0, "the road's height in that frame, in metres (default: 0)", kind=float)
-    masks: Names | None = _option(None, "CAMERA=FILE,...: pictures in which the vehicle's own body is white")
+    no_tracks: bool = setting(False, "judge each frame alone, and give no ids", kind=bool)
+    base_frame: str = setting("base_link", "the vehicle's frame, with z up (default: base_link)")
+    ground_z: float = setting(0.0, "the road's height in that frame, in metres (default: 0)", kind=float)
+    masks: Names | None = setting(None, "CAMERA=FILE,...: pictures in which the vehicle's own body is white")
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.ground_z):
@@ -34,10 +34,14 @@ def per_camera(option: str, items: Names | None, cameras: Sequence[str]) -> dict
     for item in filter(None, as_list(items)):
         name, value = item.split("=", 1) if "=" in item else ("", item)
         name = name and "/" + name.strip().strip("/")
-        if name and not any(name in (camera, camera_namespace(camera)) for camera in cameras):
+        if name and not any(
+            name in ("/" + camera.lstrip("/"), camera_namespace(camera)) for camera in cameras
+        ):
             raise not_one_of(f"camera in {option}", name, cameras)
         if name in given:
             raise OvowError(f"{option} has two values for {name or 'all cameras: write CAMERA=VALUE'}")
         given[name] = value.strip()
-    values = {c: given.get(c) or given.get(camera_namespace(c)) or given.get("") for c in cameras}
+    values = {
+        c: given.get("/" + c.lstrip("/")) or given.get(camera_namespace(c)) or given.get("") for c in cameras
+    }
     return {camera: value for camera, value in values.items() if value}

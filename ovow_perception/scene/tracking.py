@@ -1,12 +1,11 @@
 """One camera's objects over time. Every constant is in seconds, so that any frame rate will do."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from ..detections import Detections
-from .ground import View
+from ..core.detections import Detections
+from .geometry import CameraView
 
 WEAK = 0.7
 """The tracker wants boxes from this share of `min_score` up: they keep tracks alive, and may add up."""
@@ -23,13 +22,6 @@ OTHER_CLASS, WEAK_BOX = 6.0, 3.0
 """What it costs to pair a track with a box of another class, and with one below `min_score`."""
 VELOCITY_S = 0.4
 """How quickly a velocity follows the surprises."""
-
-
-class Tracked(NamedTuple):
-    found: Detections
-    """What is reported, with `track`, the most confident first."""
-    rows: np.ndarray
-    """For each of those, its row in the detections that were given."""
 
 
 @dataclass
@@ -55,12 +47,12 @@ class _Tracks:
 class Tracker:
     """Reports every box of the current frame from `min_score` up, unmoved, and weaker ones with evidence.
 
-    Ids start at 1 and are never used twice.
+    Ids start at 1 and are never used twice. Time that does not advance starts anew.
     """
 
     def __init__(self) -> None:
         self._next_id, self._stamp_ns = 1, 0
-        self._view: View | None = None
+        self._view: CameraView | None = None
         self._tracks: _Tracks | None = None
 
     def reset(self) -> None:
@@ -71,8 +63,10 @@ class Tracker:
         if self._tracks:
             self._tracks.evidence[:] = 0
 
-    def update(self, found: Detections, stamp_ns: int, min_score: float, view: View | None = None) -> Tracked:
-        """Take a frame's detections from `WEAK * min_score` up. Time that does not advance starts anew."""
+    def update(
+        self, found: Detections, stamp_ns: int, min_score: float, view: CameraView | None = None
+    ) -> tuple[Detections, np.ndarray]:
+        """From detections from `WEAK * min_score` up to those that are reported, and their rows."""
         elapsed = (stamp_ns - self._stamp_ns) / 1e9
         count, score, ood = len(found), found.score.astype(float), found.ood.astype(float)
         new = _Tracks(
@@ -103,9 +97,9 @@ class Tracker:
         reported = (score >= min_score) | (found.score >= min_score)  # as the detector rounds it
         rows = np.flatnonzero(reported)[np.argsort(-score[reported], kind="stable")]
         judged = replace(found, score=score, ood=new.ood, nearest=new.nearest.astype(str), track=new.id)
-        return Tracked(judged[rows], rows)
+        return judged[rows], rows
 
-    def _predicted(self, tracks: _Tracks, elapsed: float, view: View | None) -> _Tracks:
+    def _predicted(self, tracks: _Tracks, elapsed: float, view: CameraView | None) -> _Tracks:
         if view and self._view:
             tracks.xyxy = self._view.carry(tracks.xyxy, view)
         tracks.xyxy = tracks.xyxy + np.tile(tracks.velocity, 2) * elapsed

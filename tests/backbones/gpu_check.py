@@ -17,21 +17,22 @@ from tempfile import TemporaryDirectory
 if __name__ == "__main__":
     os.environ["HF_HUB_OFFLINE"] = "1"
     sys.path.insert(0, str(Path(__file__).parents[2]))
-    sys.modules["ovow_config"] = import_module("config")  # the name that installing would give it
+    sys.modules["ovow_config"] = import_module("config")  # the names that installing would give them
+    sys.modules["ovow_bags"] = import_module("rosbag_tools")
 
 import numpy as np
 import torch
 import transformers
 
-from ovow_perception import Detector, OvowError, speed
+from ovow_perception import Detector, OvowError
 from ovow_perception.backbones import NAMES, owlvit, present_weights
 from ovow_perception.backbones.weights import fingerprint
-from ovow_perception.boxes import iou
+from ovow_perception.core.boxes import iou
+from ovow_perception.deploy import speed
+from ovow_perception.deploy.peers import peers_of
 from ovow_perception.openworld import head
-from ovow_perception.openworld.mscal import Mscal
-from ovow_perception.peers import peers_of
+from ovow_perception.openworld.classes.mscal import Mscal
 from ovow_perception.runtimes import replay, self_check
-from ovow_perception.runtimes.device_path import DevicePath
 from ovow_perception.runtimes.torch import TorchRuntime
 
 SIZE = 1600, 900
@@ -79,12 +80,13 @@ def half_precision(detector):
 
 def network_equals_the_cpus(detector):
     frames, backbone = FRAMES[:2], detector.backbone
-    theirs = DevicePath(TorchRuntime(backbone)).outputs(backbone, frames)
+    theirs = TorchRuntime(backbone).infer(backbone, frames)
     for _ in range(replay.RECORDED_AT):
-        detector.on_device.outputs(backbone, FRAMES[2:4])
-    ours = detector.on_device.outputs(backbone, frames)
-    problem = self_check.compare(backbone, ours, theirs, *SIZE, detector.runtime.precision)
-    assert not problem, problem
+        detector.runtime.infer(backbone, FRAMES[2:4])
+    ours = detector.runtime.infer(backbone, frames)
+    for pair in zip(ours, theirs, strict=True):
+        problem = self_check.compare(backbone, *pair, *SIZE, detector.runtime.precision)
+        assert not problem, problem
 
 
 def head_equals_numpys(detector):
@@ -96,7 +98,7 @@ def head_equals_numpys(detector):
         for start in range(replay.RECORDED_AT + 1):
             frames = FRAMES[start : start + 2]
             for ours, candidates in zip(one(frames), one.candidates(frames), strict=True):
-                theirs = head.detect(candidates, one.classes, 0)
+                theirs = head.locate(candidates, one.classes, 0)[0]
                 same = (iou(theirs.xyxy, ours.xyxy) > 0.99) & (theirs.label[:, None] == ours.label)
                 same &= np.isclose(theirs.score[:, None], ours.score, 0.02)
                 assert same.any(1).mean() > 0.9, f"{method}: {same.any(1).sum()} of {len(theirs)} agree"
@@ -127,20 +129,20 @@ def jpeg_decoding(detector):
 
 def learning(detector):
     from ovow_perception.data import LabelledFrame
-    from ovow_perception.learning.lesson import Lesson
     from ovow_perception.learning.mscal import MscalModules
     from ovow_perception.learning.owel import Owel
     from ovow_perception.learning.training import train
+    from ovow_perception.learning.training_set import TrainingSet
 
     [found] = detector.candidates(FRAMES[:1])
     frame = LabelledFrame.of(
         "", found.xyxy[50:52], ["a", "b"], width=SIZE[0], height=SIZE[1], key="", load=None
     )
-    lesson, random = Lesson([frame], {frame: found}, {"a": 0, "b": 1}, 2), np.random.default_rng(0)
+    examples, random = TrainingSet([frame], {frame: found}, {"a": 0, "b": 1}, 2), np.random.default_rng(0)
     models = Owel(detector.classes.known[:2]), MscalModules(2, 1, found.features.shape[1], random)
-    before = [model.loss(list(lesson)).item() for model in models]
-    train(models, lesson, random, detector.runtime.device)
-    assert all(model.loss(list(lesson)) < loss for model, loss in zip(models, before, strict=True))
+    before = [model.loss(list(examples)).item() for model in models]
+    train(models, examples, random, detector.runtime.device)
+    assert all(model.loss(list(examples)) < loss for model, loss in zip(models, before, strict=True))
 
 
 def running_out_of_memory(detector):
@@ -221,7 +223,7 @@ def main():
     with TemporaryDirectory() as folder:
         os.environ["OVOW_CACHE"] = folder  # no remembered verdict counts
         weights = None
-        if not owlvit.present():
+        if not present_weights("owlvit"):
             print("OWL-ViT's weights are not here, so random ones stand in: they cannot show an overflow")
             weights = random_owlvit(Path(folder, "weights"))
             owlvit.TUNED_ON = fingerprint(weights / "model.safetensors")  # so that the default head is timed

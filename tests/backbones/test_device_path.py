@@ -17,14 +17,14 @@ from skimage import data as photos
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from ovow_bags.encodings import decode
+from ovow_bags.errors import FrameError
 from ovow_perception import OvowError
-from ovow_perception.arrays import holding
-from ovow_perception.candidates import Candidates
-from ovow_perception.errors import FrameError
-from ovow_perception.frames.encodings import decode
+from ovow_perception.core.arrays import holding
+from ovow_perception.detector import device_path
+from ovow_perception.detector.device_path import score_batch
 from ovow_perception.openworld import head
-from ovow_perception.runtimes import cuda, device_path, replay, self_check
-from ovow_perception.runtimes.device_path import DevicePath, read_batch
+from ovow_perception.runtimes import cuda, replay, self_check
 from ovow_perception.runtimes.torch import TorchRuntime, in_fp32
 
 KINDS = ["owlvit", "owlv2", "yolo-world", "grounding-dino"]
@@ -35,8 +35,9 @@ pytestmark = pytest.mark.filterwarnings("error:There is a performance drop")  # 
 
 def on_device(detector):
     other = copy(detector)
-    other.runtime = TorchRuntime(detector.backbone)
-    other.runtime.batch_size, other.on_device = 2, DevicePath(other.runtime)
+    runtime = TorchRuntime(detector.backbone)
+    runtime.batch_size, runtime.resident = 2, True
+    other.run_on(runtime)
     return other.with_min_score(0)
 
 
@@ -79,7 +80,9 @@ def test_the_head_in_torch_equals_numpys_on_trained_weights(detector, method):
         (whole, taught),
         (few, taught),
     ):
-        tensors = Candidates(**{name: torch.tensor(array) for name, array in candidates.arrays().items()})
+        tensors = replace(
+            candidates, **{name: torch.tensor(array) for name, array in candidates.arrays().items()}
+        )
         for ours, theirs in zip(head.score(tensors, classes), head.score(candidates, classes), strict=True):
             np.testing.assert_allclose(ours, theirs, 1e-3, 1e-6, equal_nan=False)
 
@@ -102,10 +105,10 @@ def test_the_network_and_the_head_can_be_recorded(kind, opened, detector):
     pixels = backbone.prepare_batch(torch.empty(2, 150, 400, 3, dtype=torch.uint8, device="meta"))
     guide, constants = [torch.tensor(array).to("meta") for array in backbone.guide], {}
     with torch.no_grad(), holding(constants):
-        read_batch(backbone, classes, 400, 150, *graph(pixels, *guide))
+        score_batch(backbone, classes, 400, 150, *graph(pixels, *guide))
         count = len(constants)
         with OnlyOnMeta():
-            results = read_batch(backbone, classes, 400, 150, *graph(pixels, *guide))
+            results = score_batch(backbone, classes, 400, 150, *graph(pixels, *guide))
     assert len(constants) == count and sum(result.nbytes for result in results) < 2 * 32_000
 
 
@@ -157,10 +160,10 @@ def test_far_takes_frames_on_the_device(opened):
 
 def test_faults_on_the_device_are_errors(opened, monkeypatch):
     detector = on_device(opened("owlvit"))
-    real = device_path.read_batch
+    real = device_path.score_batch
     with monkeypatch.context() as patch:
         patch.setattr(
-            device_path, "read_batch", lambda *a: [x / 2 if i == 3 else x for i, x in enumerate(real(*a))]
+            device_path, "score_batch", lambda *a: [x / 2 if i == 2 else x for i, x in enumerate(real(*a))]
         )
         with pytest.raises(OvowError, match="disagrees with that on the CPU"):
             on_device(opened("owlvit"))(PHOTOS)

@@ -11,7 +11,7 @@ from skimage import data as photos
 
 from ovow_perception import Detector, OvowError
 from ovow_perception.cli.main import main
-from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.openworld.classes.class_list import read_class_list
 from ovow_perception.runtimes import cuda, self_check
 from ovow_perception.runtimes.onnx import export
 from ovow_perception.runtimes.torch import PRECISIONS, TensorRuntime, TorchRuntime

@@ -3,8 +3,8 @@ from skimage import data as photos
 
 from ovow_perception import Detector
 from ovow_perception.data import LabelledFrame
-from ovow_perception.robustness.store import unpacked
-from ovow_perception.robustness.study import examine
+from ovow_perception.evaluation.robustness.store import unpacked
+from ovow_perception.evaluation.robustness.study import examine
 
 
 def test_a_prompted_backbone_is_asked_again_for_a_frames_own_classes(options, opened):

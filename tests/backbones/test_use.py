@@ -11,7 +11,7 @@ from toy_data import write_coco
 
 from ovow_perception import Detector, OvowError
 from ovow_perception.cli.main import main
-from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.openworld.classes.class_list import read_class_list
 
 BACKBONES = ["owlv2", "grounding-dino", "yolo-world"]
 every_backbone = pytest.mark.parametrize("kind", BACKBONES)
@@ -70,7 +70,7 @@ def test_grounding_dino_refuses_what_it_would_cut(options):
 def test_learn_evaluate_detect_and_benchmark(kind, options, tmp_path, monkeypatch):
     monkeypatch.setattr("ovow_perception.learning.training.STEPS", (2, 2))
     tasks = [{"car": "car", "truck": "truck"}, {"banana": "banana"}]
-    monkeypatch.setattr("ovow_perception.splits.load_tasks", lambda _: tasks)
+    monkeypatch.setattr("ovow_bags.tasks.load_tasks", lambda _: tasks)
     root, learned = write_coco(tmp_path / "coco", 2), tmp_path / "learned.safetensors"
     chosen = [f"--{name}={value}" for name, value in options(kind).items()]
 

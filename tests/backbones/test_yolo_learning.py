@@ -7,13 +7,13 @@ import torch
 from toy_data import write_coco
 
 from ovow_perception import Detector
-from ovow_perception.candidate_cache import CandidateCache
 from ovow_perception.data import open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation import score
 from ovow_perception.learning.learn import learn
-from ovow_perception.learning.lesson import Example, Lesson
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.learning.training_set import Example, TrainingSet
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.classes.class_list import read_class_list
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def owel(vectors):
 
 def test_learning_lowers_the_loss_and_overfits(before, after, frames):
     cache = CandidateCache(before)
-    examples = list(Lesson(frames, cache, {"car": 0}, 1))
+    examples = list(TrainingSet(frames, cache, {"car": 0}, 1))
     losses, aps = [], []
     for detector in before, after:
         losses.append(owel(detector.classes.known).loss(examples).item())

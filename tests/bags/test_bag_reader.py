@@ -3,11 +3,11 @@ import pytest
 from rosbags import rosbag1
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.paths import find_bags
 from ovow_bags.reader import Bag
 from ovow_bags.wire import IMAGE, STORE, TRANSFORMS, TYPES, Record, Topic, make_header
 from ovow_bags.writer import write_bag
-from ovow_perception.errors import FrameError, OvowError
 
 
 def picture(topic, stamp):

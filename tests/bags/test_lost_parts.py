@@ -18,13 +18,14 @@ from mcap.writer import IndexType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
 
+from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.paths import find_bags
 from ovow_bags.reader import Bag
 from ovow_bags.wire import IMAGE, STORE
 from ovow_perception.data import open_data
-from ovow_perception.discovery.pieces import cut
-from ovow_perception.errors import FrameError, OvowError
-from ovow_perception.frames.sources import Frame, find_sources
+from ovow_perception.discovery.segments import cut
+from ovow_perception.frames.frame import Frame
+from ovow_perception.frames.sources import find_sources
 from ovow_perception.ros.isolation import private_domain
 
 TEN = list(range(10))
@@ -34,7 +35,7 @@ STORAGES = pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
 def read(path, *topics):
     """The stamps of the frames, and the lines about all else."""
     items = [item for source in find_sources([path], [], topics) for item in source]
-    stamps = [item.extra["stamp_ns"] for item in items if isinstance(item, Frame)]
+    stamps = [item.stamp_ns for item in items if isinstance(item, Frame)]
     return stamps, [str(item) for item in items if isinstance(item, FrameError)]
 
 

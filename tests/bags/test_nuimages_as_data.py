@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from ovow_bags.errors import OvowError
 from ovow_perception.data import open_data
-from ovow_perception.errors import OvowError
 
 
 def test_key_frames_whose_drawn_boxes_count_however_small(nuimages):

@@ -28,7 +28,7 @@ from ovow_bags.wire import (
 from ovow_bags.wire import TYPES as STORED
 from ovow_bags.writer import write_bag
 from ovow_perception.cli.main import main
-from ovow_perception.frames.result_bags import OBJECTS
+from ovow_perception.cli.result_bags import OBJECTS
 from ovow_perception.messages import from_message
 from ovow_perception.ros.interfaces import TYPES
 from ovow_perception.ros.isolation import private_domain

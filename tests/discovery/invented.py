@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ovow_perception.core.arrays import unit
+from ovow_perception.discovery.extraction import Extraction, Picture, Sighting
 from ovow_perception.discovery.folder import Folder, packed
 from ovow_perception.discovery.gathering import take_in
 from ovow_perception.discovery.records import Suggestion
-from ovow_perception.discovery.views import Harvest, Picture, View
 from ovow_perception.frames.draw import to_jpeg
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_set import unit
+from ovow_perception.openworld.classes import class_file
 
 AXES = np.eye(16)
 WORDS = {
@@ -23,11 +23,11 @@ def harvest(number, kinds, metres=10.0):
     random, jpeg = np.random.default_rng(number), to_jpeg(np.full((24, 32, 3), 5 * number, np.uint8))
     looks = (packed(unit(AXES[kind] + 0.05 * random.normal(size=16))) for kind in kinds)
     objects = [
-        [View(0, (row, 2, row + 8, 12), 0.5, "car", metres, 1 / metres, 1, look, jpeg)]
+        [Sighting(0, (row, 2, row + 8, 12), 0.5, "car", metres, 1 / metres, 1, look, jpeg)]
         for row, look in enumerate(looks)
     ]
     picture = Picture("drive.mcap", "/front/image_raw", number, 32, 24, jpeg)
-    return Harvest([("drive", number, picture.camera)], 1, [], {0: picture}, objects)
+    return Extraction([("drive", number, picture.camera)], 1, [], {0: picture}, objects)
 
 
 def invented(path):

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from ovow_perception.core.arrays import unit
 from ovow_perception.discovery import clustering
 from ovow_perception.discovery.clustering import clusters
-from ovow_perception.openworld.class_set import unit
 
 
 def together(label):

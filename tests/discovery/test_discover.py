@@ -14,18 +14,18 @@ from ovow_bags.wire import IMAGE, TRANSFORMS, TYPES, Record, Topic, make_header
 from ovow_bags.writer import write_bag
 from ovow_perception import OvowError
 from ovow_perception.cli.main import main
-from ovow_perception.discovery import pieces
+from ovow_perception.discovery import segments
+from ovow_perception.discovery.extraction import ExtractionOptions, extract
 from ovow_perception.discovery.folder import Folder
-from ovow_perception.discovery.views import LONE_SCORE, Looking, harvest
 from ovow_perception.frames.sources import find_sources
-from ovow_perception.openworld import class_file
+from ovow_perception.openworld.classes import class_file
 
 SECOND = 10**9
 
 
 @pytest.fixture
 def discover(detector, monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr("ovow_perception.discovery.gathering.open_detector", lambda *_, **__: detector)
+    monkeypatch.setattr("ovow_perception.fleet.open_detector", lambda *_, **__: detector)
 
     def run(*arguments):
         status = main(["discover", *map(str, arguments), "--out", str(tmp_path / "out")])
@@ -78,9 +78,9 @@ def test_a_track_keeps_a_few_views_and_a_drive_counts_once(discover, tmp_path):
 
 def test_a_faint_box_counts_only_if_it_is_seen_again(detector, tmp_path):
     [source] = find_sources([write_video(tmp_path / "clip.avi", [photos.rocket()] * 4, 1)], [])
-    [piece] = pieces.cut([source])
-    tracked, apart = (harvest(detector, piece, Looking(rate)) for rate in (1, 0.5))
-    assert min(view.score for [view] in apart.objects) >= LONE_SCORE
+    [segment] = segments.cut([source])
+    tracked, apart = (extract(detector, segment, ExtractionOptions(rate)) for rate in (1, 0.5))
+    assert min(sighting.score for [sighting] in apart.objects) >= detector.method.discovery_scores[1]
     assert len(tracked.objects) > len(apart.objects) / apart.frames
 
 
@@ -100,9 +100,9 @@ def test_the_parts_of_a_drive_hold_each_frame_once(name, tmp_path):
     else:
         path = write_video(tmp_path / name, images, 2, "MJPG" if "avi" in name else "mp4v")
     [source] = find_sources([path], [])
-    parts = [list(piece.frames(0)) for piece in pieces.cut([source])]
+    parts = [list(segment) for segment in segments.cut([source])]
     for ours, theirs in zip((frame for part in parts for frame in part), source, strict=True):
-        assert ours.extra == theirs.extra and (ours.image == theirs.image).all()
+        assert ours.stamp_ns == theirs.stamp_ns and (ours.image == theirs.image).all()
     assert len(parts) == 3 and all(bool(part[0].context) == (name == "drive") for part in parts)
 
 

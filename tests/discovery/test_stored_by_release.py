@@ -43,4 +43,4 @@ def test_a_stored_review_folder_is_served_added_to_and_learned(picture, detector
     assert verdicts == [("named", "tabby", 11), ("background", None, 9)] and folder.counts()["crops"] > 31
     learned = learn(folder, detector)
     assert learned.path.name == "classes-2.safetensors"
-    assert [(trial.held_out, trial.after.right) for trial in learned.trials] == [(2, 2), (1, 1)]
+    assert [(result.held_out, result.after.right) for result in learned.holdout] == [(2, 2), (1, 1)]

@@ -3,11 +3,11 @@ from pathlib import Path
 
 from invented import harvest
 
+from ovow_bags.encodings import decode
 from ovow_perception.discovery import decisions
 from ovow_perception.discovery.folder import REMOVED, Folder
 from ovow_perception.discovery.gathering import take_in
 from ovow_perception.discovery.records import Crop
-from ovow_perception.frames.encodings import decode
 
 
 def test_a_folder_of_format_1_opens_whole(tmp_path):

@@ -13,24 +13,24 @@ from reviewing import discovered, yard
 from skimage import data as photos
 
 from ovow_perception import Detector, OvowError
-from ovow_perception.boxes import iou
 from ovow_perception.cli.main import main
+from ovow_perception.core.arrays import unit
+from ovow_perception.core.boxes import iou
 from ovow_perception.data import LabelledFrame
 from ovow_perception.discovery import decisions, teaching
+from ovow_perception.discovery.extraction import ExtractionOptions
 from ovow_perception.discovery.gathering import gather, open_for, pending
 from ovow_perception.discovery.teaching import learn, load_command
-from ovow_perception.discovery.views import Looking
 from ovow_perception.frames.sources import find_sources
-from ovow_perception.learning.partial import AnchoredOwel, PartialLesson
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.openworld.class_set import unit
-from ovow_perception.openworld.memory import BACKGROUND, UNKNOWN, Memory, joined
+from ovow_perception.learning.partial import AnchoredOwel, PartialTrainingSet
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.classes.class_list import read_class_list
+from ovow_perception.openworld.classes.memory import BACKGROUND, UNKNOWN, Memory, joined
 
 
 @pytest.fixture(autouse=True)
 def own_candidate_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", tmp_path_factory.getbasetemp)
+    monkeypatch.setattr("ovow_perception.detector.cache.cache_dir", tmp_path_factory.getbasetemp)
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def test_a_meaningless_name_is_learned_and_the_unreviewed_stay_unknown(folder, d
         learn(folder, detector)
     decisions.name(folder, cats_first(folder)[0], "=1+1")
     learned = learn(folder, detector)
-    [trial] = learned.trials
-    assert trial.name == "=1+1" and trial.before.unknown == trial.after.right == trial.held_out >= 5
+    [result] = learned.holdout
+    assert result.name == "=1+1" and result.before.unknown == result.after.right == result.held_out >= 5
     taught = Detector(learned.path)
     labels = list(taught(yard(99)).label)
     assert labels.count("=1+1") == 2 <= labels.count("unknown") == len(labels) - 2
@@ -69,8 +69,8 @@ def test_background_and_known_classes_carry_into_later_class_sets(folder, detect
     decisions.add_to_known(folder, cats, "bus")
     second = learn(folder, detector)
     assert second.path.name == "classes-2.safetensors" and first.read_bytes() == stored
-    for trial in second.trials:
-        assert trial.before.right < trial.held_out / 2 and trial.after.right >= 0.75 * trial.held_out > 0
+    for result in second.holdout:
+        assert result.before.right < result.held_out / 2 and result.after.right >= 0.75 * result.held_out > 0
     later = detector.using(class_file.read(second.path)).adding(read_class_list("ladder"))
     assert list(later(yard(99)).label) == ["bus", "bus"]
 
@@ -79,16 +79,15 @@ def test_a_folder_outlasts_the_graph_and_the_runtime_that_made_it(folder, detect
     earlier = detector.candidates_key
     monkeypatch.setattr(type(detector.backbone), "revision", "later")
     monkeypatch.setattr(detector.runtime, "key", "another precision")
-    monkeypatch.setattr("ovow_perception.discovery.gathering.open_detector", lambda *_, **__: detector)
-    folder, other = open_for(folder.path)
+    folder, other = open_for(folder.path, lambda **_: detector)
     assert other.candidates_key != earlier
     cats = folder.crops(cats_first(folder)[0], limit=5)
     decisions.name(folder, decisions.split(folder, [crop.id for crop in cats]), "xq7")
     cv2.imwrite(str(tmp_path / "later.png"), yard(50)[..., ::-1])
-    gather(folder, other, pending(folder, find_sources([tmp_path], [])), Looking())
+    gather(folder, other, pending(folder, find_sources([tmp_path], [])), ExtractionOptions())
     assert [g.crops for g in folder.groups(state="open") if g.suggestions[0].name == "xq7"] == [2]
-    [trial] = learn(folder, other).trials
-    assert trial.after.right == trial.held_out > 0
+    [result] = learn(folder, other).holdout
+    assert result.after.right == result.held_out > 0
 
 
 def test_a_verdict_counts_even_if_its_crops_were_all_held_out(folder, detector):
@@ -97,8 +96,8 @@ def test_a_verdict_counts_even_if_its_crops_were_all_held_out(folder, detector):
     for crops in cats[:4], [odd]:
         decisions.background(folder, decisions.split(folder, [crop.id for crop in crops]))
     learned = learn(folder, detector)
-    [trial] = learned.trials
-    assert (trial.held_out, trial.after.unknown) == (1, 1)
+    [result] = learned.holdout
+    assert (result.held_out, result.after.unknown) == (1, 1)
     assert class_file.read(learned.path).memory.recall(folder.embeddings([odd])).tolist() == [BACKGROUND]
 
 
@@ -140,7 +139,7 @@ def test_only_reviewed_boxes_reach_the_gradient(detector):
         embeddings = np.where(changed[:, None], detector.classes.known[0], seen.embeddings)
         owel = AnchoredOwel(detector.classes.known[:1], seen.embeddings.mean(0, keepdims=True))
         owel.loss(
-            list(PartialLesson([frame], {frame: replace(seen, embeddings=embeddings)}, {"a": 0}, 1))
+            list(PartialTrainingSet([frame], {frame: replace(seen, embeddings=embeddings)}, {"a": 0}, 1))
         ).backward()
         return owel.w.grad
 

@@ -5,8 +5,8 @@ import json
 import numpy as np
 from PIL import Image
 
+from ovow_perception.core.detections import Detections
 from ovow_perception.data import LabelledFrame
-from ovow_perception.detections import Detections
 
 
 def spot(place):

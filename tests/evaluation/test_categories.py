@@ -1,9 +1,9 @@
 import pytest
 
+from ovow_bags.errors import OvowError
+from ovow_bags.tasks import load_tasks
 from ovow_perception.data import match_categories, open_data
-from ovow_perception.errors import OvowError
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.splits import load_tasks
+from ovow_perception.openworld.classes.class_list import read_class_list
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from pycocotools.cocoeval import COCOeval
 from pytest import approx
 from scoring_cases import coco_content, found, frame, spot, write_coco
 
+from ovow_perception.core.detections import Detections
 from ovow_perception.data import open_data
-from ovow_perception.detections import Detections
 from ovow_perception.evaluation import score
 
 

@@ -5,9 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import data as photos
 
-from ovow_perception.errors import FrameError, OvowError
-from ovow_perception.robustness.conditions import CLEAN, COCO_C, CORRUPTIONS, FAMILIES, Condition, choose
-from ovow_perception.robustness.corruptions import corrupt
+from ovow_bags.errors import FrameError, OvowError
+from ovow_perception.evaluation.robustness.conditions import (
+    CLEAN,
+    COCO_C,
+    CORRUPTIONS,
+    FAMILIES,
+    Condition,
+    choose,
+)
+from ovow_perception.evaluation.robustness.corruptions import corrupt
 
 PHOTO = np.ascontiguousarray(photos.astronaut()[::5, ::4])
 UNSEEDED = {"defocus_blur", "zoom_blur", "brightness", "contrast", "pixelate", "jpeg_compression"}

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scoring_cases import coco_content, picture, spot, write_coco
 
+from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.reader import Bag
 from ovow_bags.roots import open_dataset
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
-from ovow_perception.errors import FrameError, OvowError
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scoring_cases import found, frame, spot
 
-from ovow_perception.errors import OvowError
+from ovow_bags.errors import OvowError
 from ovow_perception.evaluation import Matches, headline, score
 from ovow_perception.evaluation.metrics import figures, resample, separation
 

@@ -18,13 +18,13 @@ from ovow_perception import Detector
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
 from ovow_perception.evaluation import Matches
-from ovow_perception.openworld.memory import Memory
-from ovow_perception.openworld.mscal import Mscal
-from ovow_perception.robustness.coco_o import DOMAINS
-from ovow_perception.robustness.protocols import narrowed
-from ovow_perception.robustness.store import fingerprint, packed, unpacked
-from ovow_perception.robustness.study import examine, sample
-from ovow_perception.robustness.summary import fates
+from ovow_perception.evaluation.robustness.coco_o import DOMAINS
+from ovow_perception.evaluation.robustness.protocols import narrowed
+from ovow_perception.evaluation.robustness.store import fingerprint, packed, unpacked
+from ovow_perception.evaluation.robustness.study import examine, sample
+from ovow_perception.evaluation.robustness.summary import fates
+from ovow_perception.openworld.classes.memory import Memory
+from ovow_perception.openworld.classes.mscal import Mscal
 
 CLASSES = "--classes", "cat,person,<b>x</b>"
 

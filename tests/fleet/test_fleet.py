@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice, takewhile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -18,14 +19,14 @@ import pytest
 from PIL import Image
 from skimage import data as photos
 
-from ovow_perception import cluster as clusters
-from ovow_perception.candidate_cache import CandidateCache
+from ovow_bags.errors import FrameError, OvowError
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.discovery import gathering
 from ovow_perception.discovery.folder import Folder
-from ovow_perception.errors import FrameError, OvowError
-from ovow_perception.fleet import BATCHES_A_CALL, open_detector, spread
+from ovow_perception.fleet import BATCHES_A_CALL, open_detector
+from ovow_perception.fleet import cluster as clusters
 
 FRAMES = 20
 
@@ -82,7 +83,7 @@ def run(tmp_path, monkeypatch):
 
     def run(*words):
         out = Path(tempfile.mkdtemp(dir=tmp_path))
-        monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", lambda: out / "cache")
+        monkeypatch.setattr("ovow_perception.detector.cache.cache_dir", lambda: out / "cache")
         assert main([*map(str, words), "--out", str(out / "out")]) == 1  # for the damaged frame
         return out
 
@@ -106,7 +107,7 @@ def kill_a_worker(remote, launcher, caplog):
     """Acts once. Both workers answer before and after, as one that dies starting is not replaced."""
 
     def both_answer():
-        pids = spread(lambda *_: [os.getpid()], [remote], count())
+        pids = remote.spread(lambda *_: [os.getpid()], count())
         first = next(pids)
         next(pid for pid in pids if pid != first)
 
@@ -122,7 +123,7 @@ def test_work_runs_in_order_on_both_workers_and_reads_little_ahead(remote, launc
         return ((number, os.getpid(), detectors[0].names) for number in numbers)
 
     endless, pids = iter(range(10**9)), set()
-    for expected, (number, pid, names) in enumerate(spread(work, [remote], endless)):
+    for expected, (number, pid, names) in enumerate(remote.spread(work, endless)):
         assert (number, names) == (expected, ("cat",))
         pids.add(pid)
         if len(pids) == 2:
@@ -161,7 +162,7 @@ def test_a_worker_without_the_data_is_an_error(remote, strips, tmp_path, monkeyp
             raise FrameError("no such file")
         return np.zeros((100, 1000, 3), np.uint8)
 
-    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", lambda: tmp_path)
+    monkeypatch.setattr("ovow_perception.detector.cache.cache_dir", lambda: tmp_path)
     with pytest.raises(OvowError, match=r"needs the data at the same path.*no such file"):
         CandidateCache(remote).fill([replace(open_data(strips, "val").frames[0], load=load)])
 
@@ -179,28 +180,29 @@ def test_evaluation_is_the_same_when_a_worker_is_killed(run, strips, address, ki
 def test_the_key_is_that_of_the_runtime_that_ran(remote, address, detector, monkeypatch):
     assert remote.candidates_key == detector.candidates_key
     monkeypatch.setattr(
-        "ovow_perception.detector.open_runtime", lambda *_: replace(remote.runtime, key="other")
+        "ovow_perception.detector.open_runtime",
+        lambda *_: SimpleNamespace(**vars(remote.runtime) | {"key": "other"}),
     )
     assert open_detector(None, classes="cat").candidates_key != detector.candidates_key
     assert open_detector(address, classes="cat").candidates_key == detector.candidates_key
 
 
 def test_a_worker_with_another_runtime_is_left_out(remote, caplog):
-    [odd] = spread(lambda *_: [os.getpid()], [remote], [0])
+    [odd] = remote.spread(lambda *_: [os.getpid()], [0])
 
     def work(detectors, numbers):
         if os.getpid() == odd:
             detectors[0].runtime.key = "another processor"
         return [os.getpid() for _ in numbers]
 
-    answers = spread(work, [remote], range(10**9))
+    answers = remote.spread(work, range(10**9))
     pids = list(takewhile(lambda _: "Leaving out a Ray worker" not in caplog.text, answers))
     assert "another processor" in caplog.text
     assert (pids + list(islice(answers, 200))).count(odd) == BATCHES_A_CALL
 
 
 def test_work_moves_away_from_a_node_that_died(remote):
-    results = spread(lambda _, numbers: [(n, os.getppid()) for n in numbers], [remote], range(200))
+    results = remote.spread(lambda _, numbers: [(n, os.getppid()) for n in numbers], range(200))
     _, node = next(results)
     psutil.Process(node).kill()
     numbers, nodes = zip(*results, strict=True)

@@ -46,4 +46,4 @@ def candidates_folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def own_candidate_cache(candidates_folder, monkeypatch):
-    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", lambda: candidates_folder)
+    monkeypatch.setattr("ovow_perception.detector.cache.cache_dir", lambda: candidates_folder)

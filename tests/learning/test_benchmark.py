@@ -5,16 +5,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception import Detector
-from ovow_perception.benchmark.folds import both_ways
-from ovow_perception.benchmark.tasks import run_tasks
 from ovow_perception.cli.main import main
 from ovow_perception.data import open_data
-from ovow_perception.splits import load_tasks
+from ovow_perception.evaluation.protocols.folds import both_ways
+from ovow_perception.evaluation.protocols.tasks import run_tasks
 
 
 def test_every_task_and_ablation_is_scored(pasted, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("ovow_perception.splits.load_tasks", lambda _: [{"xq7": "xq7"}, {"zr2": "zr2"}])
+    monkeypatch.setattr("ovow_bags.tasks.load_tasks", lambda _: [{"xq7": "xq7"}, {"zr2": "zr2"}])
     assert main(["benchmark", "M-OWODB", str(pasted), "--method", "paper", "--out", str(tmp_path)]) == 0
     rows = {
         (row["task"], row["method"]): row
@@ -30,7 +30,7 @@ def test_every_task_and_ablation_is_scored(pasted, tmp_path, monkeypatch, capsys
 
 
 def test_a_task_without_boxes_stops_the_run_before_it_starts(pasted, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("ovow_perception.splits.load_tasks", lambda _: [{"xq7": "xq7"}, {"cat": "cat"}])
+    monkeypatch.setattr("ovow_bags.tasks.load_tasks", lambda _: [{"xq7": "xq7"}, {"cat": "cat"}])
     assert main(["benchmark", "m-owodb", str(pasted), "--out", str(tmp_path / "out")]) == 2
     assert "no class of task 2" in capsys.readouterr().err and not (tmp_path / "out").exists()
 
@@ -41,7 +41,9 @@ def test_a_negative_seed_is_refused(pasted, tmp_path, capsys):
 
 
 def test_map_before_is_scored_anew_when_the_test_frames_change(pasted, monkeypatch):
-    monkeypatch.setattr("ovow_perception.benchmark.tasks.learn", lambda detector, *_: detector.classes)
+    monkeypatch.setattr(
+        "ovow_perception.evaluation.protocols.tasks.learn", lambda detector, *_: detector.classes
+    )
     frames = [
         replace(f, category=np.where(f.category == "xq7", "cat", "cup")) for f in open_data(pasted).frames[:2]
     ]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 from ovow_perception import Detector, OvowError
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.opening import hidden_names
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.loading import hidden_names
 from ovow_perception.options import Options
 
 STORED = Path(__file__).with_name("format-1.safetensors")

@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from skimage import data as photos
 
 from ovow_perception import Detector
-from ovow_perception.candidate_cache import CandidateCache
-from ovow_perception.candidates import Candidates
 from ovow_perception.cli.main import main
+from ovow_perception.core.candidates import Candidates
 from ovow_perception.data import open_data
 from ovow_perception.data.labelled import picture_file
+from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation import headline
 from ovow_perception.learning.learn import learn
 from ovow_perception.learning.mscal import MscalModules
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_list import read_class_list
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.classes.class_list import read_class_list
 
 
 def ovow(*arguments):
@@ -132,7 +132,7 @@ def test_a_vector_that_hardly_moved_scores_as_its_prompt_does(detector):
 
 
 def test_the_cache_resumes_and_mends_itself(detector, pasted, tmp_path, monkeypatch):
-    monkeypatch.setattr("ovow_perception.candidate_cache.cache_dir", lambda: tmp_path)
+    monkeypatch.setattr("ovow_perception.detector.cache.cache_dir", lambda: tmp_path)
     frames, cache, read = open_data(pasted, "val").frames[:3], CandidateCache(detector), []
     frames = [replace(f, load=lambda f=f: read.append(f.name) or f.load()) for f in frames]
     cache.fill(frames[:2])
@@ -153,5 +153,5 @@ def test_folded_mscal_equals_the_unfolded(count, levels, seed):
         modules(torch.from_numpy(features), torch.from_numpy(level)).square().mean().backward()
         optimiser.step()
     unfolded = modules.eval()(torch.from_numpy(features), torch.from_numpy(level)).detach()
-    candidates = Candidates(np.zeros((60, 4)), features, level, level, features, level)
+    candidates = Candidates(np.zeros((60, 4)), features, level, level, features, level, (1, 1))
     np.testing.assert_allclose(modules.fold(np.arange(count)).affinity(candidates), unfolded, atol=1e-4)

@@ -4,10 +4,11 @@ import struct
 
 import simplejpeg
 from geometry_msgs.msg import Quaternion, TransformStamped
+from node_client import jpeg_image
 from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
-from ovow_perception.ros.client import jpeg_image, raw_image
+from ovow_perception.ros.client import raw_image
 
 
 def camera_info(frame_id, width=1600, height=900):

@@ -9,13 +9,14 @@ import sys
 import time
 
 import rclpy
+from node_client import call, parameter_change
 from rcl_interfaces.srv import SetParametersAtomically
 from sensor_msgs.msg import Image
 from skimage import data
 from vision_msgs.msg import Detection2DArray
 
 from ovow_perception.messages import from_message
-from ovow_perception.ros.client import call, parameter_change, raw_image, spin_until, started
+from ovow_perception.ros.client import raw_image, spin_until, started
 from ovow_perception.ros.isolation import private_domain
 
 PATIENCE_S = 600

@@ -17,6 +17,7 @@ import cv2
 import rclpy
 import simplejpeg
 from diagnostic_msgs.msg import DiagnosticArray
+from node_client import jpeg_image, parameter_change, ros_arguments
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.qos import QoSProfile
 from rig_messages import broken_jpegs, broken_raw, camera_info, mounts, odometry
@@ -26,15 +27,7 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from ovow_perception.ros.client import (
-    DETECTOR_NODE,
-    jpeg_image,
-    parameter_change,
-    raw_image,
-    ros_arguments,
-    spin_until,
-    started,
-)
+from ovow_perception.ros.client import DETECTOR_NODE, raw_image, spin_until, started
 from ovow_perception.ros.isolation import private_domain
 
 CAMERAS = {"a": "/soak/a/image", "b": "/soak/b/image/compressed", "c": "/soak/c/image"}

@@ -14,16 +14,17 @@ import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from node_client import jpeg_image, ros_arguments
 from raw_frames import ENCODINGS, LOSSLESS, original, raw_fields
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rig_messages import broken_jpegs, broken_raw
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray, LabelInfo
 
-from ovow_perception.boxes import iou
-from ovow_perception.frames.encodings import decode, image_to_rgb
+from ovow_bags.encodings import decode, image_to_rgb
+from ovow_perception.core.boxes import iou
 from ovow_perception.messages import from_message
-from ovow_perception.ros.client import DETECTOR_NODE, jpeg_image, raw_image, ros_arguments, started
+from ovow_perception.ros.client import DETECTOR_NODE, raw_image, started
 
 CAMERAS = "/raw/image_raw,/jpeg/image_raw/compressed,/lossy/image_raw," + ",".join(
     f"/{name}/image" for name in ("busy", "calm", "cyclone", "mistyped")

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from raw_frames import ENCODINGS, LOSSLESS, original, raw_fields
 
-from ovow_perception.errors import FrameError
-from ovow_perception.frames.encodings import compressed_to_rgb, decode, image_to_rgb
-from ovow_perception.frames.levels import Levels
+from ovow_bags.encodings import compressed_to_rgb, decode, image_to_rgb
+from ovow_bags.errors import FrameError
+from ovow_bags.levels import Levels
 
 _y, _x = np.mgrid[:48, :64]
 SMOOTH = np.dstack([40 + 3 * _x, 220 - 3 * _y, 20 + _x + _y]).astype(np.uint8)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from ovow_bags.vision import hypotheses_of
 from ovow_perception import Detections
-from ovow_perception.messages import from_message, hypotheses_of, to_message
+from ovow_perception.messages import from_message, to_message
 from ovow_perception.ros.interfaces import TYPES
 
 ARRAY = "vision_msgs/msg/Detection2DArray"

@@ -12,6 +12,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from node_client import call, parameter_change, ros_arguments
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig_messages import camera_info, mounts
@@ -22,17 +23,9 @@ from vision_msgs.msg import Detection3D, Detection3DArray, LabelInfo, ObjectHypo
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ovow_perception.messages import from_message
-from ovow_perception.openworld import class_file
-from ovow_perception.openworld.class_list import read_class_list
-from ovow_perception.ros.client import (
-    DETECTOR_NODE,
-    call,
-    parameter_change,
-    raw_image,
-    ros_arguments,
-    spin_until,
-    started,
-)
+from ovow_perception.openworld.classes import class_file
+from ovow_perception.openworld.classes.class_list import read_class_list
+from ovow_perception.ros.client import DETECTOR_NODE, raw_image, spin_until, started
 
 ROOT = Path(__file__).parents[2]
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,10 +1,8 @@
 """The inbox, the pipeline and a camera's health, without DDS and without the machine's clock."""
 
 import queue
-import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import partial
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ovow_perception.ros.camera import Frame
+from ovow_perception.ros.camera import Arrival
 from ovow_perception.ros.health import ERROR, OK, WARN, Health
 from ovow_perception.ros.inbox import Inbox
-from ovow_perception.ros.pipeline import Pipeline
+from ovow_perception.ros.scheduler import Scheduler
 
 
 def test_the_inbox_keeps_the_newest_and_takes_turns():
@@ -43,62 +41,37 @@ def test_turns_follow_the_shares_and_an_absent_sender_saves_none_up(shares, head
         assert abs(turns[a] / share - turns[b] / other) <= 1 / share + 1 / other + 1e-6
 
 
+def cameras_of(names, decoded):
+    def decode(arrival):
+        decoded.put(arrival.message)
+        return arrival.message
+
+    common = {"decode": decode, "attempt": lambda step, *given: step(*given)}
+    return {name: SimpleNamespace(topic=name, health=Health(), **common) for name in names}
+
+
 def test_decoding_overlaps_inference_and_a_slow_inference_starts_no_old_frame():
-    inbox, decoded, begun, finish = Inbox(), queue.Queue(), queue.Queue(), threading.Semaphore(0)
-    camera = SimpleNamespace(topic="a", health=Health(), attempt=lambda step, *given: step(*given))
-    camera.decode = lambda frame: decoded.put(frame.message) or frame.message
-
-    def infer(jobs):
-        [job] = jobs
-        begun.put(job.rgb)
-        finish.acquire()
-        if job.rgb == "third":
-            raise SystemExit
-        return [bool]
-
-    running = ThreadPoolExecutor(1).submit(Pipeline(inbox, {"a": camera}, infer).run)
-    try:
-        inbox.put("a", Frame("first", 0, 0))
-        assert begun.get(timeout=60) == decoded.get() == "first"
-        inbox.put("a", Frame("second", 0, 0))
-        assert decoded.get(timeout=60) == "second"
-        inbox.put("a", Frame("third", 0, 0))
-        finish.release()
-        assert begun.get(timeout=60) == "third"
-        assert camera.health.counts["dropped"] == 1
-    finally:  # Python waits for the pipeline's threads when it exits
-        finish.release(9)
-        while not wait([running], 0.05).done:
-            inbox.put("a", Frame("third", 0, 0))
-        inbox.put("a", Frame("last", 0, 0))
-
-
-def test_waiting_cameras_share_a_batch_and_each_hears_of_its_failure():
-    inbox, batches, failures = Inbox(), [], queue.Queue()
-
-    def attempt(topic, step, *given):
+    inbox, cameras = Inbox(), cameras_of("a", decoded := queue.Queue())
+    with closing(iter(Scheduler(inbox, cameras))) as batches:
         try:
-            return step(*given)
-        except ValueError:
-            return failures.put(topic)
+            inbox.put("a", Arrival("first", 0, 0))
+            assert next(batches)[0].frame == decoded.get() == "first"
+            inbox.put("a", Arrival("second", 0, 0))
+            assert decoded.get(timeout=60) == "second"
+            inbox.put("a", Arrival("third", 0, 0))
+            assert next(batches)[0].frame == "third" and cameras["a"].health.counts["dropped"] == 1
+        finally:  # the decoding thread is waiting for one
+            inbox.put("a", Arrival("last", 0, 0))
 
-    def infer(jobs):
-        batches.append([job.camera.topic for job in jobs])
-        raise ValueError if len(batches) == 1 else SystemExit
 
-    cameras = {
-        name: SimpleNamespace(topic=name, health=Health(), attempt=partial(attempt, name), decode=bool)
-        for name in "abcd"
-    }
+def test_waiting_cameras_share_a_batch():
+    inbox, cameras = Inbox(), cameras_of("abcd", queue.Queue())
     for name in cameras:
-        inbox.put(name, Frame(name, 0, 0))
-    running = ThreadPoolExecutor(1).submit(Pipeline(inbox, cameras, infer, lambda: 3).run)
-    try:
-        assert isinstance(running.exception(60), SystemExit)
-        assert batches == [["a", "b", "c"], ["d"]]
-        assert [failures.get(timeout=60) for _ in range(3)] == ["a", "b", "c"]
-    finally:
-        inbox.put("a", Frame("last", 0, 0))
+        inbox.put(name, Arrival(name, 0, 0))
+    with closing(iter(Scheduler(inbox, cameras, lambda: 3))) as batches:
+        taken = [[job.frame for job in next(batches)] for _ in range(2)]
+        inbox.put("a", Arrival("last", 0, 0))
+    assert taken == [["a", "b", "c"], ["d"]]
 
 
 class Camera:
@@ -114,7 +87,7 @@ class Camera:
             if sends:
                 self.health.received()
                 if outcome == "processed":
-                    self.health.looked_at(
+                    self.health.decoded(
                         self.noise.integers(0, 255, (9, 9, 3)) if picture is None else picture, self.now
                     )
                     self.health.processed(self.now, age)

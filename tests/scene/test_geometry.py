@@ -10,7 +10,7 @@ from vehicle import (
     HEIGHT,
     LOOKING_AHEAD,
     WIDTH,
-    calibrated_rig,
+    calibrated_scene,
     camera_info,
     observe,
     post,
@@ -19,7 +19,7 @@ from vehicle import (
 )
 
 from ovow_perception.scene.lens import Lens
-from ovow_perception.scene.rig import Rig
+from ovow_perception.scene.scene import Scene
 from ovow_perception.scene.settings import SceneOptions
 from ovow_perception.scene.transforms import MOST_SAMPLES, Transforms
 
@@ -71,7 +71,7 @@ def test_scaled_cropped_and_rectified_frames_see_the_same_ray():
 @given(st.floats(5, 40), st.floats(-30, 30), st.floats(-180, 180))
 def test_a_post_is_placed_where_it_stands(metres, bearing, yaw):
     x, y, _ = yawed(yaw + bearing).apply([metres, 0, 0])
-    places = observe(calibrated_rig(front=yaw), 0, (post(x, y, yaw), 0.9, 0.9)).objects.places
+    places = observe(calibrated_scene(front=yaw), 0, (post(x, y, yaw), 0.9, 0.9)).objects.places
     np.testing.assert_allclose(places.position[0], [x, y, 0.5], atol=0.2)
     np.testing.assert_allclose(places.size[0, 1:], [0.4, 1], atol=0.07)
     along, across = yawed(yaw + bearing).apply(np.eye(3)[:2])
@@ -79,14 +79,18 @@ def test_a_post_is_placed_where_it_stands(metres, bearing, yaw):
 
 
 def test_the_road_may_lie_below_the_base_frame():
-    rig = Rig(SceneOptions(base_frame="body", ground_z=-0.5))
-    rig.calibrate("front", camera_info())
-    rig.add_transforms(transform("/body", "front", (2, 0, 1), LOOKING_AHEAD), True)
-    np.testing.assert_allclose(observe(rig, 0, (post(10, 1), 0.9, 0)).found.position, [[12, 1, 0]], atol=0.2)
+    scene = Scene(SceneOptions(base_frame="body", ground_z=-0.5))
+    scene.calibrate("front", camera_info())
+    scene.add_transforms(transform("/body", "front", (2, 0, 1), LOOKING_AHEAD), True)
+    np.testing.assert_allclose(
+        observe(scene, 0, (post(10, 1), 0.9, 0)).found.position, [[12, 1, 0]], atol=0.2
+    )
 
 
 def test_nothing_at_or_above_the_horizon_gets_a_range():
-    seen = observe(calibrated_rig(), 0, *(([700, 100, 800, foot], 0.9, 0.9) for foot in (200, 450, 460, 600)))
+    seen = observe(
+        calibrated_scene(), 0, *(([700, 100, 800, foot], 0.9, 0.9) for foot in (200, 450, 460, 600))
+    )
     assert ["position" in record for record in seen.found.records()] == [False, False, False, True]
     places = seen.objects.places
     assert places.ranged.tolist() == [False, False, False, True]
@@ -97,23 +101,23 @@ def test_nothing_at_or_above_the_horizon_gets_a_range():
 @given(st.floats(65, 200), st.floats(-30, 30), st.floats(0.8, 4))
 def test_a_guessed_range_errs_on_the_near_side(metres, bearing, tall):
     x, y, _ = yawed(bearing).apply([metres, 0, 0])
-    places = observe(calibrated_rig(), 0, (post(x, y, tall=tall), 0.9, 0.9)).objects.places
+    places = observe(calibrated_scene(), 0, (post(x, y, tall=tall), 0.9, 0.9)).objects.places
     assert not places.ranged[0] and 0 < np.hypot(*places.position[0, :2]) < metres
     assert np.degrees(places.yaw[0]) == pytest.approx(bearing, abs=0.01)
 
 
 def test_a_box_where_the_lens_model_folds_over_keeps_its_side():
-    rig = calibrated_rig()
-    rig.calibrate("front", camera_info(distortion_model="plumb_bob", d=[-0.6, 0, 0, 0, 0]))
-    places = observe(rig, 0, ([0, 600, 100, 800], 0.9, 0.9)).objects.places
+    scene = calibrated_scene()
+    scene.calibrate("front", camera_info(distortion_model="plumb_bob", d=[-0.6, 0, 0, 0, 0]))
+    places = observe(scene, 0, ([0, 600, 100, 800], 0.9, 0.9)).objects.places
     assert not places.ranged[0] and places.position[0, 1] > 0.5 * places.position[0, 0] > 0
 
 
 def test_the_objects_name_the_cameras_that_they_stand_for():
-    rig = calibrated_rig(front=0, back=180)
-    assert observe(rig, 0, camera="side").objects is None
+    scene = calibrated_scene(front=0, back=180)
+    assert observe(scene, 0, camera="side").objects is None
     stamps = (0, "front"), (0.5, "back"), (1.2, "back")
-    cameras = [observe(rig, seconds, camera=camera).objects.cameras for seconds, camera in stamps]
+    cameras = [observe(scene, seconds, camera=camera).objects.cameras for seconds, camera in stamps]
     assert cameras == [("front",), ("back", "front"), ("back",)]
 
 
@@ -130,29 +134,29 @@ def test_the_objects_name_the_cameras_that_they_stand_for():
     ],
 )
 def test_unusable_calibration_is_explained_and_leaves_the_boxes_alone(info, mount, message):
-    rig, row = Rig(), (post(10, 0), 0.9, 0)
-    rig.calibrate("front", camera_info(**info))
+    scene, row = Scene(), (post(10, 0), 0.9, 0)
+    scene.calibrate("front", camera_info(**info))
     usual = {"parent": "base_link", "child": "front", "xyz": (0, 0, 1.5), "rotation": LOOKING_AHEAD}
-    rig.add_transforms(transform(**usual | mount), True)
-    seen = observe(rig, 0, row)
+    scene.add_transforms(transform(**usual | mount), True)
+    seen = observe(scene, 0, row)
     assert message in seen.problem and seen.objects is None
-    assert seen.found.records() == observe(Rig(), 0, row).found.records()
+    assert seen.found.records() == observe(Scene(), 0, row).found.records()
 
 
 def test_overlapping_cameras_give_one_object_whose_id_outlasts_the_first():
-    rig = calibrated_rig(front=0, left=50)
-    observe(rig, 0, (post(10, 4), 0.7, 0.9), (post(10, -3), 0.9, 0))
+    scene = calibrated_scene(front=0, left=50)
+    observe(scene, 0, (post(10, 4), 0.7, 0.9), (post(10, -3), 0.9, 0))
     rows = (post(10.3, 4.1, 50), 0.8, 0.9), (post(10, 4.2, 50), 0.5, 0, "pedestrian")
-    found, *_ = observe(rig, 0.05, *rows, camera="left").objects
+    found, *_ = observe(scene, 0.05, *rows, camera="left").objects
     assert list(zip(found.label, found.track, strict=True)) == [("car", 1), ("unknown", 2), ("pedestrian", 4)]
-    assert observe(rig, 1.2, rows[0], camera="left").objects.found.track.tolist() == [2]
+    assert observe(scene, 1.2, rows[0], camera="left").objects.found.track.tolist() == [2]
 
 
 def test_another_cameras_objects_move_with_the_vehicle_and_blur():
-    rig, lists = calibrated_rig(front=0, back=180), []
+    scene, lists = calibrated_scene(front=0, back=180), []
     for seconds, camera, rows in (0, "front", [(post(20, 0), 0.9, 0)]), (0.5, "back", []):
-        rig.add_transforms(transform("map", "base_link", (10 * seconds, 0, 0), seconds=seconds), False)
-        lists.append(observe(rig, seconds, *rows, camera=camera).objects.places)
+        scene.add_transforms(transform("map", "base_link", (10 * seconds, 0, 0), seconds=seconds), False)
+        lists.append(observe(scene, seconds, *rows, camera=camera).objects.places)
     np.testing.assert_allclose(lists[0].position - lists[1].position, [[5, 0, 0]], atol=1e-9)
     assert lists[1].covariance[0, 1, 1] > lists[0].covariance[0, 1, 1] + 0.5
 

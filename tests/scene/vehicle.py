@@ -5,8 +5,9 @@ from types import SimpleNamespace as Fields
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ovow_perception.detections import Detections
-from ovow_perception.scene.rig import Rig, Shot
+from ovow_perception.core.detections import Detections
+from ovow_perception.frames.frame import Frame
+from ovow_perception.scene.scene import Scene
 
 WIDTH, HEIGHT, FOCAL, MOUNT_M = 1600, 900, 1000.0, 1.5
 LOOKING_AHEAD = Rotation.from_matrix([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
@@ -45,12 +46,12 @@ def yawed(degrees):
     return Rotation.from_euler("z", degrees, degrees=True)
 
 
-def calibrated_rig(options=None, masks=None, **yaws):
-    rig = Rig(options, masks)
+def calibrated_scene(options=None, masks=None, **yaws):
+    scene = Scene(options, masks)
     for name, yaw in (yaws or {"front": 0}).items():
-        rig.calibrate(name, camera_info(name))
-        rig.add_transforms(transform("base_link", name, (0, 0, MOUNT_M), yawed(yaw) * LOOKING_AHEAD), True)
-    return rig
+        scene.calibrate(name, camera_info(name))
+        scene.add_transforms(transform("base_link", name, (0, 0, MOUNT_M), yawed(yaw) * LOOKING_AHEAD), True)
+    return scene
 
 
 def post(x, y, yaw=0, width=0.4, tall=1.0):
@@ -66,5 +67,6 @@ def boxes(*rows):
     return Detections(xyxy.reshape(-1, 4), score, ood, np.array([(*row, "car")[3] for row in rows], str))
 
 
-def observe(rig, seconds, *rows, camera="front", size=(WIDTH, HEIGHT)):
-    return rig.observe(Shot(camera, round(seconds * 1e9), *size, camera), boxes(*rows), min_score=0.4)
+def observe(scene, seconds, *rows, camera="front", size=(WIDTH, HEIGHT)):
+    image = np.broadcast_to(np.uint8(0), (*size[::-1], 3))
+    return scene.see(Frame(image, camera, round(seconds * 1e9), camera), boxes(*rows), min_score=0.4)

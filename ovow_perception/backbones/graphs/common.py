@@ -7,10 +7,10 @@ KEPT = 640
 BACKGROUND_STEP = 41  # a prime, so that the samples do not line up in columns
 
 
-def shortlist(merit: torch.Tensor) -> torch.Tensor:
+def shortlist(importance: torch.Tensor) -> torch.Tensor:
     """(B, KEPT) of a (B, L) map: every 41st location as background for learning, and the best of the rest."""
-    background = torch.arange(merit.shape[1], device=merit.device) % BACKGROUND_STEP == 0
-    return merit.masked_fill(background, 1e4).topk(KEPT).indices
+    background = torch.arange(importance.shape[1], device=importance.device) % BACKGROUND_STEP == 0
+    return importance.masked_fill(background, 1e4).topk(KEPT).indices
 
 
 def rows(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...arrays import like
+from ...core.arrays import like
 from .common import attend, heads, rows
 
 PIXEL_MEAN = (123.675, 116.28, 103.53)

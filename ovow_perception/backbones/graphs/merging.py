@@ -11,9 +11,9 @@ from torch import Tensor
 
 from .common import rows
 
-MERIT = 1.0
-"""How much more it costs to merge a token away for each standard deviation of its merit, as a logarithm."""
-MERIT_OF_HOST = 0.4
+IMPORTANCE = 1.0
+"""The log cost of merging a token away, for each standard deviation of its importance."""
+IMPORTANCE_OF_HOST = 0.4
 """The same for merging another token into it."""
 REACH = 6
 """Being this many patches apart parts two tokens as much as a typical difference in content."""
@@ -36,24 +36,28 @@ class Merge(torch.nn.Module):
         super().__init__()
         self.keep, self.width = keep, width
         self.norm = torch.nn.LayerNorm(width, elementwise_affine=False)
-        self.merit = torch.nn.Sequential(torch.nn.Linear(width, 64), torch.nn.GELU(), torch.nn.Linear(64, 1))
+        self.importance = torch.nn.Sequential(
+            torch.nn.Linear(width, 64), torch.nn.GELU(), torch.nn.Linear(64, 1)
+        )
         """Foretells, as a logit, that the token will be the one to carry an object's box."""
 
     def forward(self, x: Tensor, tokens: Tokens) -> tuple[Tensor, Tokens]:
         content = self.norm(x)
-        merit = self.merit(content)[..., 0]
-        merit = merit - merit.mean(1, keepdim=True)
+        importance = self.importance(content)[..., 0]
+        importance = importance - importance.mean(1, keepdim=True)
         # With a mean for this sum, OpenVINO fuses a normalisation whose AVX2 kernel crashes on 319 tokens.
-        merit = merit * (merit.square().sum(1, keepdim=True) / merit.shape[1] + 1e-4).rsqrt()
+        importance = (
+            importance * (importance.square().sum(1, keepdim=True) / importance.shape[1] + 1e-4).rsqrt()
+        )
         distance = 1 - content @ content.transpose(1, 2) / self.width
         distance = distance / (distance.mean((1, 2), keepdim=True) + 1e-3)
         for axis in range(2):
             along = tokens.place[..., axis] / REACH
             distance = distance + (along[:, :, None] - along[:, None]).square()
-        distance = distance * (MERIT_OF_HOST * merit).exp()[:, None]
+        distance = distance * (IMPORTANCE_OF_HOST * importance).exp()[:, None]
 
         # A token is spared by how far it is from all that matter more, so that of two twins one stays.
-        worth = tokens.patches.sqrt() * (MERIT * merit).exp()
+        worth = tokens.patches.sqrt() * (IMPORTANCE * importance).exp()
         lesser = (worth[:, None] <= worth[:, :, None]).to(x.dtype)
         kept = (torch.maximum(distance, FORBIDDEN * lesser).amin(2) * worth).topk(self.keep).indices
         itself = torch.arange(x.shape[1], device=x.device)[:, None] == kept[:, None]

@@ -50,14 +50,14 @@ class YoloGraph(torch.nn.Module):
             hidden = _locations(self.hidden[level](x))
             kernel, offset = self._projection(level)
             # Only a few locations will need their 512 numbers, so the prompts go through the last layer.
-            merit = (hidden @ (guide @ kernel).T + guide @ offset).amax(2)
+            importance = (hidden @ (guide @ kernel).T + guide @ offset).amax(2)
             if self.cosine:
-                merit = merit / (hidden @ kernel.T + offset).norm(dim=2)
-            which = torch.full_like(merit, level)
-            merit = merit * self.gains[level] + self.biases[level]
-            levels.append((merit, which[..., None], hidden, _locations(self.boxes[level](x))))
-        merit, which, hidden, bins = (torch.cat(parts, 1) for parts in zip(*levels, strict=True))
-        index = shortlist(merit)
+                importance = importance / (hidden @ kernel.T + offset).norm(dim=2)
+            which = torch.full_like(importance, level)
+            importance = importance * self.gains[level] + self.biases[level]
+            levels.append((importance, which[..., None], hidden, _locations(self.boxes[level](x))))
+        importance, which, hidden, bins = (torch.cat(parts, 1) for parts in zip(*levels, strict=True))
+        index = shortlist(importance)
         which, hidden, bins = rows(which, index), rows(hidden, index), rows(bins, index)
         embeddings = gain = bias = torch.zeros_like(which)
         for level in range(len(levels)):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 from flask import Blueprint, Response, current_app, request
 
-from ...errors import OvowError
+from ovow_bags.errors import OvowError
 from .. import decisions
 from ..export import export_coco
 from ..folder import REMOVED, Folder, Missing

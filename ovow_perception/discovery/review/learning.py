@@ -4,7 +4,7 @@ import logging
 import threading
 from typing import Any
 
-from ...errors import OvowError
+from ovow_bags.errors import OvowError
 from ..folder import Folder
 
 log = logging.getLogger(__name__)
@@ -32,17 +32,17 @@ class Learning:
             self._running.release()
 
     def _learned(self) -> dict[str, Any]:
-        from ...candidate_cache import watcher  # these would slow the server's start
+        from ...detector.cache import watcher  # these would slow the server's start
         from ..teaching import learn
 
         watcher.set(self._progress)
         last = next((decision.id for decision in self._folder.history(1)), None)
         learned = learn(self._folder, **self._options)
-        trials = [
-            trial._asdict() | {"before": trial.before._asdict(), "after": trial.after._asdict()}
-            for trial in learned.trials
+        holdout = [
+            result._asdict() | {"before": result.before._asdict(), "after": result.after._asdict()}
+            for result in learned.holdout
         ]
-        return {"state": "done", "last": last, "trials": trials, "command": learned.command}
+        return {"state": "done", "last": last, "holdout": holdout, "command": learned.command}
 
     def _progress(self, done: int, frames: int) -> None:
         self.report = {"state": "running", "done": done, "frames": frames}

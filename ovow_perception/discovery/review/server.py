@@ -9,7 +9,7 @@ from flask import Flask, Response, abort, request
 from waitress import create_server
 from werkzeug.exceptions import HTTPException
 
-from ...errors import OvowError
+from ovow_bags.errors import OvowError
 from ..folder import DATABASE, START, Folder, Missing
 from .api import routes
 from .learning import Learning

@@ -23,7 +23,7 @@ function outcomeCell(outcome, heldOut, className = "") {
   return el("td", {}, el("span", { className }, `${outcome.right} of ${heldOut}`), el("br"), el("small", {}, wrong.join(", ") || "all right"));
 }
 
-function trialRow({ name, learned_from, held_out, before, after }) {
+function holdoutRow({ name, learned_from, held_out, before, after }) {
   const change = after.right > before.right ? "better" : after.right < before.right ? "worse" : "";
   return el("tr", {},
     el("td", {}, name === null ? el("i", {}, "background") : el("bdi", {}, name)),
@@ -32,10 +32,10 @@ function trialRow({ name, learned_from, held_out, before, after }) {
     outcomeCell(after, held_out, change));
 }
 
-function showLearned({ trials, command }) {
+function showLearned({ holdout, command }) {
   const headings = ["Class", "Learned from", "Right before", "Right after"].map((text) => el("th", {}, text));
   show("Learned",
-    el("table", {}, el("tr", {}, ...headings), ...trials.map(trialRow)),
+    el("table", {}, el("tr", {}, ...headings), ...holdout.map(holdoutRow)),
     el("p", { className: "dim" },
       "Tested on objects that were held out, at most one in five. Background is right when nothing is reported."),
     el("p", {}, "Load it into the running node:"),

@@ -1,0 +1,1 @@
+"""Getting ovow onto a machine: the prepared folder, export, the doctor and timing."""

@@ -1,0 +1,1 @@
+"""Class sets: what they hold, and how they are typed and stored."""

@@ -1,0 +1,74 @@
+"""All that the detector knows about classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import library
+from ...core.candidates import Candidates
+from .class_list import ClassList
+from .memory import Memory
+from .mscal import Mscal
+
+
+class Origin(NamedTuple):
+    """The network in whose space a class set's vectors lie."""
+
+    backbone: str
+    weights: str
+    identity: str
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSet:
+    origin: Origin
+    method: str
+    text: ClassList
+    hidden: frozenset[str]
+    """Names that were struck from the vocabulary."""
+    tasks: tuple[int, ...]
+    """How many classes each step added, the first step first."""
+    known: np.ndarray
+    """(K, D) one unit vector for each name."""
+    prompted: np.ndarray
+    """(K, D) the same before any learning."""
+    styles: np.ndarray
+    """(K, 3, 3) the style of each class's boxes, as `box_style` takes it."""
+    words: Mapping[str, np.ndarray]
+    """The vocabulary's vectors by section. All methods have "object", the first of "generic"."""
+    probes: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    """(P, F) box-quality probes, which only `best` has: the shipped one, and one for each learned task."""
+    mscal: tuple[Mscal, ...] = ()
+    memory: Memory | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.text.prompts)
+
+    @property
+    def prompts(self) -> list[str]:
+        """What a backbone that mixes text into the image is told to look for: never a vocabulary."""
+        return [*(phrase for phrases in self.text.prompts.values() for phrase in phrases), "object"]
+
+    @property
+    def previous(self) -> tuple[str, ...]:
+        """The classes that were there before the last step."""
+        return self.names[: -self.tasks[-1]]
+
+    @property
+    def w_0(self) -> np.ndarray:
+        """The embedding of "object"."""
+        return self.words["generic"][0]
+
+    @property
+    def unknown_style(self) -> np.ndarray:
+        """(3, 3) the mean of the box styles that were learned."""
+        learned = self.styles[self.styles.any((1, 2))]
+        return learned.mean(0) if len(learned) else self.styles[0]
+
+    def logits(self, candidates: Candidates) -> np.ndarray:
+        """(N, K). One product for each task: a wider matrix could round an earlier class's differently."""
+        blocks = np.split(self.known, np.cumsum(self.tasks)[:-1])
+        return library(candidates.scale).hstack([candidates.logits(block) for block in blocks])

@@ -1,0 +1,82 @@
+"""From the options to a backbone and the class set that belongs to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ovow_bags.errors import OvowError
+from ..backbones import Backbone, open_backbone
+from ..core.arrays import unit
+from ..options import Names, Options
+from .classes import class_file, vocabulary
+from .classes.class_list import ClassList, plain, read_class_list
+from .classes.class_set import ClassSet, Origin
+from .methods import METHODS
+
+
+def hidden_names(options: Options) -> frozenset[str]:
+    return frozenset(_text(options.hide_names).words() if options.hide_names else ())
+
+
+def class_names(classes: Names) -> Sequence[str]:
+    """The names in a class list or a learned class set, without loading a backbone."""
+    return list(_text(classes).prompts)
+
+
+def _text(classes: Names) -> ClassList:
+    path = class_file.named_file(classes)
+    return class_file.read(path).text if path else read_class_list(classes)
+
+
+def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
+    hidden = hidden_names(options)
+    if not (path := class_file.named_file(options.classes)):
+        text = read_class_list(options.classes)
+        backbone = open_backbone(options.backbone, options.weights)
+        method = options.method or ("best" if backbone.tuned else "paper")
+        classes = zero_shot(backbone, text, method, hidden)
+        return backbone.prompted(classes.prompts), classes
+
+    classes = class_file.read(path)
+    origin = classes.origin
+    for name, own in ("backbone", origin.backbone), ("method", classes.method):
+        if getattr(options, name) not in (None, own):
+            raise OvowError(f"{path} was learned for the {name} {own}, not {getattr(options, name)}")
+    if METHODS[classes.method].uses_vocabulary and (seen := hidden - classes.hidden - classes.text.words()):
+        raise OvowError(
+            f"{path} was learned without hiding {min(seen)!r}: give `ovow learn` the same hide_names"
+        )
+    backbone = open_backbone(origin.backbone, options.weights or origin.weights)
+    if backbone.identity != origin.identity:
+        raise OvowError(
+            f"{path} was learned on the weights {origin.weights}, and {backbone.weights} holds others"
+        )
+    return backbone.prompted(classes.prompts), classes
+
+
+def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozenset[str]) -> ClassSet:
+    """A class set from text alone."""
+    *prompts, w_0 = vocabulary.embedded(backbone, [*text.prompts.values(), ["object"]])
+    known = unit(np.stack([vectors.mean(0) for vectors in prompts]))
+    origin = Origin(backbone.name, backbone.weights, backbone.identity)
+    styles = np.zeros((len(known), 3, 3), np.float32)
+    classes = ClassSet(origin, method, text, hidden, (len(known),), known, known, styles, {"generic": w_0})
+    return METHODS[method].equipped(classes, backbone)
+
+
+def extended(backbone: Backbone, earlier: ClassSet, more: ClassList, hidden: frozenset[str]) -> ClassSet:
+    """`earlier`, untouched, with one more task whose classes are so far known only by their prompts."""
+    for name in more.prompts:
+        for old, prompts in earlier.text.prompts.items():
+            if plain(name) in (plain(old), *prompts):
+                raise OvowError(f"{name!r} is known already, as {old!r}, and earlier classes are frozen")
+    text = ClassList(earlier.text.prompts | more.prompts, earlier.text.background + more.background)
+    fresh, count = zero_shot(backbone, text, earlier.method, hidden), len(earlier.known)
+    rows: dict[str, Any] = {
+        name: np.concatenate([getattr(earlier, name), getattr(fresh, name)[count:]])
+        for name in ("known", "prompted", "styles")
+    }
+    tasks = (*earlier.tasks, len(more.prompts))
+    return replace(earlier, text=text, hidden=hidden, tasks=tasks, words=fresh.words, **rows)

@@ -1,0 +1,73 @@
+"""The whole way of a frame: to detections, and on to tracked and placed objects."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from ovow_bags.errors import FrameError
+from .core.detections import Detections
+from .detector import Detector
+from .frames.frame import Frame
+from .frames.sources import Source, cameras_of, find_sources
+from .frames.stream import through
+from .scene.masks import read_masks
+from .scene.recording import Recording
+from .scene.scene import Observation, Scene
+
+
+class Pipeline:
+    """Frames of any cameras in, and an `Observation` of each out. `scene` takes calibration and TF."""
+
+    def __init__(
+        self, detector: Detector | None = None, scene: Scene | None = None, embeddings: bool = False
+    ) -> None:
+        self.detector, self.scene, self._embeddings = detector or Detector(), scene or Scene(), embeddings
+
+    def __call__(self, frames: Sequence[Frame]) -> list[Observation]:
+        return list(map(self.track, frames, self.detect(frames)))
+
+    def detect(self, frames: Sequence[Frame]) -> list[Detections]:
+        """The half that has no state. It gives boxes below `min_score` too, which can keep a track alive."""
+        detector = self.detector.with_min_score(self.scene.lowest_score(self.detector.min_score))
+        images = [frame.image for frame in frames]
+        if not self._embeddings:  # which spares a GPU sending them back
+            return detector(images)
+        located = ((candidates, *detector.locate(candidates)) for candidates in detector.candidates(images))
+        return [replace(found, embedding=candidates.embeddings[rows]) for candidates, found, rows in located]
+
+    def track(self, frame: Frame, found: Detections) -> Observation:
+        """The half that masks, tracks and places, for one frame after another."""
+        return self.scene.see(frame, found, self.detector.min_score)
+
+    def stream(
+        self, sources: Iterable[Source]
+    ) -> Generator[tuple[Source, Observation | FrameError], None, None]:
+        """Each source is a scene of its own. Decoding, the network and the caller's work overlap."""
+        origins, current = deque[Source](), None
+
+        def frames() -> Iterator[Frame | FrameError]:
+            for source in sources:
+                for frame in source:
+                    origins.append(source)
+                    yield frame
+
+        with closing(through(self.detect, frames(), self.detector.runtime.batch_size)) as answers:
+            for answer in answers:
+                if (source := origins.popleft()) is not current:
+                    current, self.scene = source, Recording(source, self.scene.options, self.scene.masks)
+                yield source, answer if isinstance(answer, FrameError) else self.track(*answer)
+
+    def run(self, *inputs: str | PathLike[str]) -> Iterator[Observation]:
+        """Bags, videos, pictures and folders. If a part cannot be read, its error follows the last frame."""
+        sources, error = find_sources([Path(given) for given in inputs], skip=()), None
+        self.scene.masks = self.scene.masks or read_masks(self.scene.options.masks, cameras_of(sources))
+        for _, seen in self.stream(sources):
+            if isinstance(seen, FrameError):
+                error = error or seen
+            else:
+                yield seen
+        if error:
+            raise error
