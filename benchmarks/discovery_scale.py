@@ -33,7 +33,7 @@ def fill(path, count):
     with folder.reading() as db:
         words = read_words(db)[1]
 
-    def harvest(number):
+    def extraction(number):
         kinds = random.zipf(1.5, 1000) % len(words)
         looks = unit(0.55 * words[kinds] + 0.83 * unit(random.normal(size=(1000, words.shape[1]))))
         sightings = [
@@ -43,7 +43,7 @@ def fill(path, count):
         return Extraction([], 1, [], {0: Picture("", "", None, 9, 9, b"%d" % number)}, sightings)
 
     with mock.patch.object(gathering, "regroup"):
-        gathering.take_in(folder, map(harvest, range(count // 1000)))
+        gathering.take_in(folder, map(extraction, range(count // 1000)))
 
 
 def timed(title, call, *arguments):

@@ -24,7 +24,7 @@ from ovow_perception.data import match_categories, open_data
 from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.learning.learn import learn
 from ovow_perception.learning.probe import fit_probe
-from ovow_perception.openworld.box_style import extent_of, restyled
+from ovow_perception.openworld.box_style import restyled
 from ovow_perception.openworld.classes.class_list import read_class_list
 from ovow_perception.openworld.loading import zero_shot
 from ovow_perception.openworld.methods import METHODS, probe
@@ -69,7 +69,7 @@ def table(cache, classes, frames):
         xyxy = restyled(
             found.xyxy[short],
             classes.styles[np.abs(classes.styles).sum((1, 2)).argmax()],
-            extent_of(found.xyxy),
+            found.size,
         )
         mapping, on = match_categories(frame.category, classes.names), iou(xyxy, frame.xyxy) > 0.5
         unknown = np.array([name not in mapping for name in frame.category], bool)

@@ -9,6 +9,7 @@ from PIL import Image
 from skimage import data as photos
 
 from ovow_perception.cli.main import main
+from ovow_perception.deploy import speed  # noqa: F401  (before `one_detector` hides the class from it)
 from ovow_perception.frames.draw import UNKNOWN_COLOUR
 
 
@@ -109,7 +110,7 @@ finally: print(*sys.modules)
 
 
 def test_pictures_need_no_bag_library():
-    parts = "frames.results", "frames.stream", "scene.recording"
+    parts = "cli.result_folder", "pipeline"
     script = f"import sys, {', '.join(f'ovow_perception.{part}' for part in parts)}; print(*sys.modules)"
     assert "rosbags" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
 

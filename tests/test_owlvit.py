@@ -158,7 +158,7 @@ def test_the_self_check_catches_a_wrong_output(detector, unchecked, index, chang
     ("error", "passing"), [(0.2, "int8 bf16 fp16 fp32"), (0.3, "int8 bf16 fp16"), (0.5, "int8"), (0.7, "")]
 )
 def test_a_logit_error_that_is_rounding_in_few_bits_fails_in_more(detector, error, passing):
-    exact = detector.runtime(detector.backbone.prepare(self_check.scene(640, 360))[None])
+    exact = [a[0] for a in detector.runtime(detector.backbone.prepare(self_check.scene(640, 360))[None])]
     offsets, embeddings, scale, shift, *rest = exact
     wrong = offsets, embeddings, scale, shift + error / scale, *rest
     check = partial(self_check.compare, detector.backbone, wrong, exact, 640, 360)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from ovow_bags.errors import OvowError
 from ovow_bags.files import refuse_existing
-from ..evaluation.robustness.conditions import CLEAN, COCO_C, GROUPS, choose
 from ..options import Options
 from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data, seed_of
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--corruptions",
         default="all",
         metavar="NAMES",
-        help=f"such as fog,night, or the groups {', '.join(GROUPS)} (default: all)",
+        help="such as fog,night, or groups such as coco_c, noise, blur, weather and vehicle (default: all)",
     )
     parser.add_argument("--severities", default="1,2,3,4,5", metavar="LIST", help="(default: 1,2,3,4,5)")
     parser.add_argument("--frames", type=int, metavar="N", help="a random sample of this size (default: all)")
@@ -43,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..evaluation.results import write_results
     from ..evaluation.robustness import report, table
+    from ..evaluation.robustness.conditions import CLEAN, COCO_C, choose
     from ..evaluation.robustness.corruptions import need_library
     from ..evaluation.robustness.store import open_store
     from ..evaluation.robustness.study import Study, sample

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _HALF = ("embeddings", "features")
 _WIDENED = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
-"""Every half-precision number. ExtractionOptions one up is three times as fast as numpy's cast."""
+"""Every half-precision number. Looking one up is three times as fast as numpy's cast."""
 _SPARE_BYTES = 1 << 30
 watcher: ContextVar[Callable[[int, int], None]] = ContextVar("watcher", default=lambda *_: None)
 """Hears how many of how many frames `fill` has done on this thread: a progress bar that is no terminal's."""

@@ -50,7 +50,7 @@ class DevicePath:
                 if not _agree(scored[-1], head.score(last, classes)):
                     raise OvowError(f"the head on {self.runtime.device} disagrees with that on the CPU")
                 self._checked.add(classes)
-        return [head.select(each, np.array(size), classes, min_score)[0] for each in scored]
+        return [head.select(each, size, classes, min_score)[0] for each in scored]
 
 
 def _agree(ours: head.Scores, theirs: head.Scores) -> bool:

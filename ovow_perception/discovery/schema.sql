@@ -6,7 +6,7 @@ CREATE TABLE options (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- the detec
 CREATE TABLE words (name TEXT PRIMARY KEY, kind TEXT NOT NULL, vector BLOB NOT NULL);
 
 -- What has been read: one camera's share of one part of a drive, which is known by its content.
--- How pieces.py cuts and recognises drives therefore belongs to the format.
+-- How segments.py cuts and recognises drives therefore belongs to the format.
 CREATE TABLE pieces (drive TEXT, part INTEGER, camera TEXT, PRIMARY KEY (drive, part, camera));
 
 CREATE TABLE frames (

@@ -67,10 +67,10 @@ def _describe(recipe: Recipe) -> tuple[Any, ...]:
     return detector.backbone.identity, {name: getattr(detector.runtime, name) for name in names}
 
 
-def _run(work: Work, shared: Sequence[tuple[Recipe, ClassSet, float, str]], pieces: list[Any]) -> list[Any]:
+def _run(work: Work, shared: Sequence[tuple[Recipe, ClassSet, float, str]], items: list[Any]) -> list[Any]:
     detectors = []
     for recipe, classes, min_score, key in shared:
         detectors.append(detector := _opened(recipe).using(classes).with_min_score(min_score))
         if detector.candidates_key != key:
             raise UnfitWorker(f"its weights or runtime ({detector.runtime.key}) differ from the first one's")
-    return list(work(detectors, pieces))
+    return list(work(detectors, items))

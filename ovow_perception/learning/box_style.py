@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from ..openworld.box_style import OUTWARD, extent_of, measures
+from ..openworld.box_style import OUTWARD, measures
 from .owel import IOU_WEIGHT
 from .training_set import TrainingSet
 
@@ -22,7 +22,7 @@ def fit_style(examples: TrainingSet, vectors: np.ndarray) -> np.ndarray:
         preference = np.where((example.overlap > LOOSE_IOU) & (logits > LEAST_LOGIT), logits, -np.inf)
         seen = np.isfinite(preference.max(0))
         boxes = found.xyxy[(preference + IOU_WEIGHT * example.overlap).argmax(0)[seen]]
-        rows.append(np.hstack([boxes, example.xyxy[seen], measures(boxes, extent_of(found.xyxy))]))
+        rows.append(np.hstack([boxes, example.xyxy[seen], measures(boxes, found.size)]))
     boxes, labels, sizes = torch.from_numpy(np.vstack(rows)).float().split(4, 1)
     style = torch.zeros(3, 3, requires_grad=True)
     optimiser = torch.optim.Adam([style], 0.01)

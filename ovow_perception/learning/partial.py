@@ -58,7 +58,7 @@ def _anchors(detector: Detector, examples: TrainingSet) -> np.ndarray:
         seen = examples.seen[frame]
         found, rows = detector.locate(seen, detector.method.min_score)
         for name, embedding in (
-            ("", seen.embeddings.mean(0)),
+            ("", seen.mean(seen.embeddings)),
             *zip(found.label, seen.embeddings[rows], strict=True),
         ):
             if name in ("", *detector.classes.previous):

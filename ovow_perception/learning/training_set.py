@@ -11,7 +11,7 @@ import numpy as np
 from ..core.boxes import area, intersection, iou
 from ..core.candidates import Candidates
 from ..data import LabelledFrame
-from ..openworld.box_style import extent_of, restyled
+from ..openworld.box_style import restyled
 
 POSITIVE_IOU = 0.5
 BATCH = 16
@@ -67,8 +67,7 @@ class TrainingSet:
     def example(self, frame: LabelledFrame) -> Example:
         candidates, label = self.seen[frame], self.labels(frame)
         if self.style is not None:
-            xyxy = restyled(candidates.xyxy, self.style, extent_of(candidates.xyxy))
-            candidates = replace(candidates, xyxy=xyxy)
+            candidates = replace(candidates, xyxy=restyled(candidates.xyxy, self.style, candidates.size))
         sure, doubtful = (label >= 0) & ~frame.ignore, (label >= 0) & frame.ignore
         inside = intersection(candidates.xyxy, frame.xyxy[doubtful]) > 0.5 * area(candidates.xyxy)[:, None]
         unsure = inside @ (label[doubtful, None] == np.arange(self.count))

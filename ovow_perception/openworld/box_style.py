@@ -6,18 +6,13 @@ import numpy as np
 OUTWARD = np.array([[-1, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], np.float32)
 
 
-def measures(xyxy: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def measures(xyxy: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
     """(N, 3) what a margin grows with: the box's width and height, and a 32nd of the frame."""
-    return np.column_stack([xyxy[:, 2:] - xyxy[:, :2], np.full(len(xyxy), extent.max() / 32, np.float32)])
+    return np.column_stack([xyxy[:, 2:] - xyxy[:, :2], np.full(len(xyxy), max(frame) / 32, np.float32)])
 
 
-def extent_of(xyxy: np.ndarray) -> np.ndarray:
-    """The frame's width and height, as far as its candidates reach."""
-    return xyxy[:, 2:].max(0)
-
-
-def restyled(xyxy: np.ndarray, style: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def restyled(xyxy: np.ndarray, style: np.ndarray, frame: tuple[int, int]) -> np.ndarray:
     """`style` is (3, 3), or (N, 3, 3), from `measures` to margins. Zeros change nothing."""
-    margins = (measures(xyxy, extent)[:, None] @ style)[:, 0]
+    margins = (measures(xyxy, frame)[:, None] @ style)[:, 0]
     size = xyxy[:, [2, 3, 3]] - xyxy[:, [0, 1, 1]]
-    return (xyxy + np.maximum(margins, -size / 4) @ OUTWARD).clip(0, np.tile(extent, 2))
+    return (xyxy + np.maximum(margins, -size / 4) @ OUTWARD).clip(0, np.tile(frame, 2).astype(xyxy.dtype))

@@ -10,7 +10,7 @@ from ..core.arrays import cast, library
 from ..core.boxes import area, iou
 from ..core.candidates import Candidates
 from ..core.detections import Detections
-from .box_style import extent_of, restyled
+from .box_style import restyled
 from .classes.class_set import ClassSet
 from .classes.memory import BACKGROUND, UNKNOWN
 from .methods import METHODS
@@ -27,7 +27,7 @@ def locate(candidates: Candidates, classes: ClassSet, min_score: float) -> tuple
     scored = score(candidates, classes, min_score)
     if candidates.proposals is not None:
         scored = _with_proposals(scored, candidates.proposals)
-    return select(scored, extent_of(candidates.xyxy), classes, min_score)
+    return select(scored, candidates.size, classes, min_score)
 
 
 def score(candidates: Candidates, classes: ClassSet, min_score: float = 0) -> Scores:
@@ -41,7 +41,7 @@ def score(candidates: Candidates, classes: ClassSet, min_score: float = 0) -> Sc
 
 
 def select(
-    scored: Scores, size: np.ndarray, classes: ClassSet, min_score: float
+    scored: Scores, size: tuple[int, int], classes: ClassSet, min_score: float
 ) -> tuple[Detections, np.ndarray]:
     """The threshold, the box style and NMS."""
     taken = (scored.score >= min_score) & (area(scored.xyxy) > 0)

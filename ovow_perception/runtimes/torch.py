@@ -32,7 +32,7 @@ class TensorRuntime(ABC):
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident
         self.batch_size = 8 if self.resident else 1
-        self._guide = lru_cache(1)(lambda backbone: [torch.tensor(a).to(device) for a in backbone.guide])
+        self._guide = lru_cache(1)(lambda backbone: [torch.tensor(a).to(self.device) for a in backbone.guide])
 
     @abstractmethod
     def forward(self, pixels: Tensor, *guide: Tensor) -> Sequence[Tensor]:

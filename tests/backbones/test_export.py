@@ -32,7 +32,8 @@ def test_onnx_matches_pytorch_on_another_batch_and_other_classes(kind, dtype, op
     inputs = pixels, *backbone.guide
     ours = session.run(None, {end.name: a for end, a in zip(session.get_inputs(), inputs, strict=True)})
     theirs = detector.runtime(*inputs)
-    assert self_check.compare(backbone, ours, theirs, 400, 150, PRECISIONS[dtype]) is None
+    for mine, other in zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
+        assert self_check.compare(backbone, mine, other, 400, 150, PRECISIONS[dtype]) is None
     if dtype == torch.float32:
         for mine, other in zip(ours, theirs, strict=True):
             np.testing.assert_allclose(np.sort(mine, 1), np.sort(other, 1), 1e-3, 2e-3)
@@ -43,7 +44,8 @@ def test_merged_tokens_come_through_onnx_on_another_batch(detector, tmp_path):
     export(detector.backbone, pixels.shape[1:], torch.float16, path := tmp_path / "model.onnx")
     ours = mock_tensorrt.session(path).run(None, {"pixels": pixels})
     theirs = TorchRuntime(detector.backbone)(pixels)
-    assert self_check.compare(detector.backbone, ours, theirs, 600, 400, "fp16") is None
+    for mine, other in zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True):
+        assert self_check.compare(detector.backbone, mine, other, 600, 400, "fp16") is None
 
 
 def test_the_command_overwrites_nothing_unasked(options, tmp_path, capsys):

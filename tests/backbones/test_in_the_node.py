@@ -33,7 +33,7 @@ def test_new_classes_reach_the_neck(options, probe):
     expected = Detector("bus,deer", **chosen)(image)
     given = chosen | {"classes": "bus", "no_tracks": "true", "max_latency": 1e12}
     with client.started(
-        client.DETECTOR_NODE, *client.ros_arguments(*(f"{k}:={v}" for k, v in given.items()))
+        client.DETECTOR_NODE, "--ros-args", *(w for k, v in given.items() for w in ("-p", f"{k}:={v}"))
     ):
         probe.create_subscription(Detection2DArray, "/detections", answers.append, 10)
         camera = probe.create_publisher(Image, "/image_raw", 10)

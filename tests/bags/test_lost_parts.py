@@ -212,9 +212,9 @@ def test_video_is_named_and_the_cameras_beside_it_count_as_done(record, tmp_path
     with pytest.raises(OvowError, match="CompressedVideo is not decoded"):
         read(bag, "/rear/video")
     cameras, _ = cut(find_sources([bag], []))
-    assert all(isinstance(frame, Frame) for frame in cameras.frames(0))
+    assert all(isinstance(frame, Frame) for frame in cameras)
     [again] = cut(find_sources([bag], []), cameras.marks)
-    assert "/rear/video" in str(*again.frames(0))
+    assert "/rear/video" in str(*again)
 
 
 def test_video_in_a_ros_1_bag_is_named(record, tmp_path):

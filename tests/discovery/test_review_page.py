@@ -226,7 +226,9 @@ def test_from_the_page_to_a_class_that_the_running_node_publishes(page, folder, 
                 return from_message(answers[-1]).label.tolist()
         pytest.fail("the node does not answer")
 
-    with client.started(client.DETECTOR_NODE, *client.ros_arguments("no_tracks:=true", "max_latency:=1e12")):
+    with client.started(
+        client.DETECTOR_NODE, "--ros-args", "-p", "no_tracks:=true", "-p", "max_latency:=1e12"
+    ):
         assert set(published()) == {"unknown"}
         for guess, text in ("cat?", MARKUP), ("cup?", FORMULA):
             page.locator("#groups li", has_text=guess).first.click()

@@ -167,7 +167,9 @@ def test_a_frozen_and_then_silent_camera_is_an_error(feed, change, frame, health
     wait(lambda: health(TOPIC)["message"].startswith("silent"))
 
 
-def test_a_silent_camera_names_the_topics_that_exist(probe, feed, change, health, wait, processes):
+def test_a_silent_camera_names_the_topics_that_exist(probe, state, change, health, wait, processes):
+    assert state("configure", "activate") == "active"
+    processes.callback(change, max_silence=1e12)
     processes.callback(probe.destroy_publisher, probe.create_publisher(Image, "/van/front/image_color", 1))
     assert not change(max_silence=0.1)
     wait(lambda: "/van/front/image_color" in health(TOPIC)["message"])

@@ -4,6 +4,7 @@ Every cue is turned so that more speaks for an object. `ls` is the log-sigmoid: 
 is a condition, which costs when it fails and earns nothing more once it holds.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def read_cues(candidates: Candidates, classes: ClassSet) -> Cues:
         "street": one * _street(candidates, classes),
         **_meaning(word, same),
         **_quality(candidates, rows, classes, distinct[rows], overlap),
-        **_surroundings(short.xyxy, candidates.xyxy[:, 2:].max(), strength, claim, overlap[:, rows]),
+        **_surroundings(short.xyxy, max(candidates.size), strength, claim, overlap[:, rows]),
         "mscal": _mscal(short, classes, claim, nearest),
     }
     return Cues(rows, nearest, values)
@@ -125,7 +126,7 @@ def _surroundings(
     """The box's size, and its place among the others."""
     xp, foot = library(xyxy), xyxy[:, 3]
     width, height = (xyxy[:, 2:] - xyxy[:, :2]).clip(min=1e-12).T
-    size, belief = xp.log(width * height) / 2 - xp.log(frame), sigmoid(strength)
+    size, belief = xp.log(width * height) / 2 - math.log(frame), sigmoid(strength)
     inside = (intersection(xyxy, xyxy) > 0.8 * area(xyxy)[:, None]) & (overlap < 0.5)
     # A wheel or an advertisement ends above the foot of what holds it. A child in front of a truck does not.
     raised = (5 * (foot - foot[:, None]) / height).clip(0, 1)
