@@ -42,7 +42,7 @@ def full_size(backbone: str, size: str) -> Detector:
             else:  # one token for each word, as in BERT's own vocabulary
                 words = " ".join(read_class_list("driving").words()).split()
                 stand_ins.grounding_dino(partial, full=True, words=[*sorted(set(words)), "object"])
-    return Detector(backbone=backbone, weights=str(folder), device="cpu")
+    return Detector(backbone=backbone, weights=str(folder), device="cpu", detail="fast")
 
 
 def neck(detector: Detector) -> None:

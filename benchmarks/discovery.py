@@ -176,7 +176,7 @@ def loop(title, start, drive, train, test, names, span=(None, None)):
 
 def report_vulnerable(start, learned, frames):
     """The worst case: the background looks, in a class set to which all people and cycles are unknown."""
-    looks, cars = learned.memory, Detector("car,truck,bus,trailer").classes
+    looks, cars = learned.memory, Detector("car,truck,bus,trailer", detail="fast").classes
     looks = replace(looks, thresholds=np.where(looks.verdicts >= 0, 2, looks.thresholds))
     cache, hits = CandidateCache(start), Counter()
     for frame in frames:
@@ -191,7 +191,7 @@ def report_vulnerable(start, learned, frames):
 
 def coco():
     train, val = (open_data(args.coco, split) for split in ("train", "val"))
-    start = Detector(list(load_tasks("m-owodb")[0].values()))
+    start = Detector(list(load_tasks("m-owodb")[0].values()), detail="fast")
     loop(
         "COCO, train to val",
         start,
@@ -208,8 +208,8 @@ def nuscenes():
     scenes = {
         bag.name: open_data(args.nuscenes, scenes=[bag.name]).frames for bag in sorted(bags.glob("scene*"))
     }
-    driving = Detector()
-    vehicles = Detector([name for name in driving.names if name != "pedestrian"])
+    driving = Detector(detail="fast")
+    vehicles = Detector([name for name in driving.names if name != "pedestrian"], detail="fast")
     for a, b in tuple(scenes), tuple(scenes)[::-1]:
         data = bags / a, scenes[a], scenes[b], STREET_NAMES
         loop(f"{a} to {b}, vehicles learned from labels", vehicles.using(learn(vehicles, scenes[a])), *data)

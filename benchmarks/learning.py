@@ -28,7 +28,7 @@ def seconds(call, *arguments):
 
 
 tasks, frames = load_tasks("m-owodb"), open_data(sys.argv[1], "train").frames
-detector = Detector(list(tasks[0].values()))
+detector = Detector(list(tasks[0].values()), detail="fast")
 cache = CandidateCache(detector)
 cache.fill(frames)
 
@@ -47,7 +47,7 @@ for method in "paper", "best":
 wide = np.ascontiguousarray(np.resize(images[0], (900, 1600, 3)))
 [seen] = detector.candidates([wide])
 frame = median(seconds(detector, wide) for _ in range(15))
-every = Detector([name for task in tasks for name in task.values()])
+every = Detector([name for task in tasks for name in task.values()], detail="fast")
 modules = MscalModules(80, 1, seen.features.shape[1], np.random.default_rng(0)).eval().fold(np.arange(80))
 print(f"a 1600x900 frame: {1e3 * frame:.1f} ms")
 for method in "paper", "best":

@@ -52,7 +52,7 @@ def plain_loop(frames, names, folder):
 
 def main():
     dataset = open_data(sys.argv[1])
-    frames, detector = sample(dataset.frames, 10, 0), Detector(dataset.categories)
+    frames, detector = sample(dataset.frames, 10, 0), Detector(dataset.categories, detail="fast")
     detector(frames[0].read())
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder, "results.sqlite")) as store:
         start = time.perf_counter()

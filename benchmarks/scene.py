@@ -32,7 +32,7 @@ ELLIPSE_90 = 4.605
 
 class Drive:
     def __init__(self, root, scene, detector):
-        self.name, self.names, self.min_score = scene.name, detector.names, detector.min_score
+        self.name, self.names, self.min_score = scene.name, detector.names, np.array(detector.min_scores)
         self.poses, self.frames = list(scene), open_data(root, scenes=[scene.name]).frames
         self.boxes, encode = CandidateCache(detector).detect(self.frames), Encoder(scene)
         self.messages = [
@@ -46,7 +46,7 @@ class Drive:
 
     def observe(self, min_score=None, odometry=True, **options):
         """Each frame's observation, as `ovow detect` gets it from the converted bag."""
-        scene, min_score = Scene(SceneOptions(**options)), min_score or self.min_score
+        scene, min_score = Scene(SceneOptions(**options)), self.min_score if min_score is None else min_score
         for frame, messages, boxes in zip(self.poses, self.messages, self.boxes, strict=True):
             for topic, message in messages:
                 if topic.type == CAMERA_INFO:
@@ -55,7 +55,7 @@ class Drive:
                     scene.add_transforms(message, topic.latched)
             image = np.broadcast_to(np.uint8(0), (frame.height, frame.width, 3))
             shot = Frame(image, frame.camera, frame.stamp_ns, optical_frame(frame.camera))
-            yield scene.see(shot, boxes[boxes.score >= scene.lowest_score(min_score)], min_score)
+            yield scene.see(shot, boxes[boxes.passing(scene.lowest_score(min_score))], min_score)
 
     def found(self, *arguments, **options):
         return [seen.found for seen in self.observe(*arguments, **options)]
@@ -242,8 +242,8 @@ def report(drive):
     alone = drive.found(no_tracks=True)
     print(f"  flips between known and unknown: alone {flips(drive, alone)}, tracked {flips(drive, tracked)}")
     print(f"  alone   {alarms(drive, alone)}\n  tracked {alarms(drive, tracked)}")
-    for min_score in drive.min_score * np.array([1.25, 1, 0.75]):
-        print(f"  min_score {min_score:.2f}: {false_at_equal_recall(drive, drive.found(min_score))}")
+    for min_score in np.outer([1.25, 1, 0.75], drive.min_score):
+        print(f"  min_score {min_score.round(2)}: {false_at_equal_recall(drive, drive.found(min_score))}")
 
 
 if __name__ == "__main__":

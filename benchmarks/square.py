@@ -6,12 +6,14 @@ Both have the same classes and head, with no learning. `ovow speed` times them.
 """
 
 import sys
+from copy import copy
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 import torch
-from fit_best import names
 
+from ovow_bags.tasks import load_tasks
 from ovow_perception import Detector
 from ovow_perception.core.boxes import iou
 from ovow_perception.data import open_data
@@ -24,9 +26,21 @@ from ovow_perception.runtimes.openvino import ov, precisions
 RANGES = 15, 30
 
 
+def names(benchmark, *tasks):
+    return [prompt for task in tasks for prompt in load_tasks(benchmark)[task - 1].values()]
+
+
+def with_constants(detector, **constants):
+    """The same detector with other `cues` or another `score`, such as those of a fit that left data out."""
+    other, fitted = copy(detector), copy(detector.classes.fitted)
+    vars(fitted).update(constants)
+    other.classes = replace(detector.classes, fitted=fitted)
+    return other
+
+
 def compare(title, classes, folds, networks):
     """The mean over the folds, and the interval of the difference on the same resampled frames."""
-    classes, found = Detector(classes).classes, []
+    classes, found = Detector(classes, detail="fast").classes, []
     for network in networks:
         cache, detector = CandidateCache(network), network.using(classes)
         found.append([[detector.head(cache[frame], 0) for frame in frames] for frames in folds])
@@ -88,7 +102,7 @@ def peak(int8):
 
 if __name__ == "__main__":
     coco, nuscenes, *scenes = sys.argv[1:]
-    ours = Detector()
+    ours = Detector(detail="fast")
     networks = ours, tuned_square(ours)
     streets = [open_data(nuscenes, scenes=[scene]).frames for scene in scenes]
     print(f"{'':<42} ovow square")

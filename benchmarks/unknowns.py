@@ -1,18 +1,16 @@
-"""How well `--method best` finds unknown objects: the tables of docs/results.md.
+"""How well `--method best` finds unknown objects in a single look: the tables of docs/results.md.
 
-Usage: python benchmarks/unknowns.py COCO_ROOT NUSCENES_ROOT SCENE SCENE    (after benchmarks/fit_best.py)
+Usage: python benchmarks/unknowns.py COCO_ROOT NUSCENES_ROOT SCENE SCENE
 
 Each scene is scored with classes learned, and street constants chosen, on the other.
 """
 
 import sys
 from dataclasses import replace
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import yaml
-from fit_best import names
+from square import names, with_constants
 from square import recall as recall_by_range
 
 from ovow_perception import Detector
@@ -20,25 +18,25 @@ from ovow_perception.data import open_data
 from ovow_perception.detector.cache import CandidateCache
 from ovow_perception.evaluation.matching import Matches
 from ovow_perception.evaluation.metrics import figures, interval, operating_point, resample
+from ovow_perception.fitting.cues import street_weights
 from ovow_perception.learning.learn import learn
 from ovow_perception.openworld.classes.class_list import read_class_list
 from ovow_perception.openworld.loading import zero_shot
 from ovow_perception.openworld.methods import cues
 
-near, far = Detector(), Detector(detail="far")
+near = Detector(detail="fast")
 
 
 def text(known, method, hidden=()):
     return zero_shot(near.backbone, read_class_list(known), method, frozenset(hidden))
 
 
-def run(classes, frames, weights, detector=near):
-    cache, detector = CandidateCache(detector), detector.using(classes)
-    with mock.patch.object(near.method, "constants", weights):
-        return Matches(frames, [detector.head(cache[frame], min_score=0) for frame in frames], classes.names)
+def run(classes, frames, weights):
+    cache, detector = CandidateCache(near), with_constants(near.using(classes), cues=weights)
+    return Matches(frames, [detector.head(cache[frame], min_score=0) for frame in frames], classes.names)
 
 
-def variants(known, unknown, train, test, weights, streets):
+def variants(known, unknown, train, test, weights):
     def taught(*arguments, **options):
         return learn(near.using(text(known, *arguments)), train, **options)
 
@@ -59,8 +57,6 @@ def variants(known, unknown, train, test, weights, streets):
         "best, open": opened,
     }
     results = {name: run(classes, test, weights) for name, classes in sets.items()}
-    if streets:
-        results["best, open, far"] = run(opened, test, weights, far)
     for kind, classes in ("strict", strict), ("open", opened):
         for name, (changed, its_weights) in {
             "box style": (replace(classes, styles=0 * classes.styles), weights),
@@ -156,14 +152,14 @@ def vulnerable_recall(frames):
 if __name__ == "__main__":
     coco, nuscenes, *scenes = sys.argv[1:]
     frames = [open_data(nuscenes, scenes=[scene]).frames for scene in scenes]
-    chosen = [yaml.safe_load(Path(f"out/best-without-{scene}.yaml").read_text()) for scene in scenes]
+    chosen = [street_weights(near, [pair], near.classes.fitted.cues) for pair in (frames, frames[::-1])]
     folds = list(zip(frames[::-1], frames, chosen, strict=True))
     vehicles, others = names("nu-owodb", 1), names("nu-owodb", 2, 3)
-    report("nuScenes, vehicles known", [variants(vehicles, others, *fold, True) for fold in folds])
-    report("nuScenes, vehicles unknown", [variants(others, vehicles, *fold, False) for fold in folds])
+    report("nuScenes, vehicles known", [variants(vehicles, others, *fold) for fold in folds])
+    report("nuScenes, vehicles unknown", [variants(others, vehicles, *fold) for fold in folds])
     train, val = (open_data(coco, split).frames for split in ("train", "val"))
     division = names("m-owodb", 1), names("m-owodb", 2, 3, 4)
-    report("COCO, M-OWODB task 1", [variants(*division, train, val, near.method.constants, False)])
+    report("COCO, M-OWODB task 1", [variants(*division, train, val, near.classes.fitted.cues)])
 
     print("\nfalse unknowns a frame at the operating point, zero-shot, on each scene")
     for known in (

@@ -23,7 +23,7 @@ torch.set_grad_enabled(False)
 root = Path(sys.argv[1])
 truth = COCO(root / "annotations/instances_val2017.json")
 ids = {category["name"]: category["id"] for category in truth.dataset["categories"]}
-detector = Detector(list(ids), min_score=0)
+detector = Detector(list(ids), min_score=0, detail="fast")
 processor = OwlViTProcessor.from_pretrained(detector.backbone.folder)
 model = OwlViTForObjectDetection.from_pretrained(detector.backbone.folder)
 text = processor(text=[f"a photo of a {name}" for name in ids], return_tensors="pt")

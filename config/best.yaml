@@ -1,4 +1,4 @@
-# The weight of each cue of `--method best`. benchmarks/fit_best.py writes this file.
+# The weight of each cue of `--method best`. `ovow fit` writes this file.
 known:
   known: 0.83
   one: 2.37

@@ -5,7 +5,8 @@
     cameras: [image_raw]  # a name that ends in /compressed is a CompressedImage
     # outputs: [/front]   # one namespace for each camera
     # classes: [car, truck, pedestrian]
-    # min_score: 0.2
+    # min_score: 0.4
+    # min_unknown_score: 0.2
     # priorities: [/cam_front=3]        # its share of the turns under load
     # masks: [/cam_back=/path/body.png]  # white where the vehicle sees itself
     # ground_z: -0.35                   # the road's height in base_link

@@ -31,16 +31,16 @@ class Pipeline:
 
     def detect(self, frames: Sequence[Frame]) -> list[Detections]:
         """The half that has no state. It gives boxes below `min_score` too, which can keep a track alive."""
-        detector = self.detector.with_min_score(self.scene.lowest_score(self.detector.min_score))
-        images = [frame.image for frame in frames]
+        detector = self.detector.with_min_score(*map(self.scene.lowest_score, self.detector.min_scores))
+        images, streamed = [frame.image for frame in frames], [f.stamp_ns is not None for f in frames]
         if not self._embeddings:  # which spares a GPU sending them back
-            return detector(images)
-        located = ((candidates, *detector.locate(candidates)) for candidates in detector.candidates(images))
+            return detector.detect(images, streamed)
+        located = ((each, *detector.locate(each)) for each in detector.candidates(images, (), streamed))
         return [replace(found, embedding=candidates.embeddings[rows]) for candidates, found, rows in located]
 
     def track(self, frame: Frame, found: Detections) -> Observation:
         """The half that masks, tracks and places, for one frame after another."""
-        return self.scene.see(frame, found, self.detector.min_score)
+        return self.scene.see(frame, found, self.detector.min_scores)
 
     def stream(
         self, sources: Iterable[Source]

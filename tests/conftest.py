@@ -25,3 +25,11 @@ def detector():
     from ovow_perception import Detector
 
     return Detector()
+
+
+@pytest.fixture(scope="session")
+def fast():
+    """The single look, for tests of the backbone and of what does not depend on the looks."""
+    from ovow_perception import Detector
+
+    return Detector(detail="fast")

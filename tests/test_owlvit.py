@@ -20,6 +20,11 @@ from ovow_perception.runtimes.torch import TorchRuntime
 
 
 @pytest.fixture(scope="module")
+def detector(fast):
+    return fast
+
+
+@pytest.fixture(scope="module")
 def reference(detector):
     return TorchRuntime(detector.backbone)
 

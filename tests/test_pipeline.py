@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -31,28 +29,17 @@ def test_a_run_gives_every_frame_and_then_the_error_of_a_lost_one(detector, tmp_
         next(seen)
 
 
-def test_crops_share_the_frames_batch_and_give_boxes_in_its_pixels(detector, monkeypatch):
+def test_crops_share_the_frames_batch_and_give_boxes_in_its_pixels(fast, monkeypatch):
     canvas = np.full((900, 1600, 3), 120, np.uint8)
     truth = np.array([[300, 200, 340, 240], [1200, 700, 1240, 740]])
     for left, top, right, bottom in truth:
         canvas[top:bottom, left:right] = cv2.resize(
             photos.coffee()[:, 80:480], (40, 40), interpolation=cv2.INTER_AREA
         )
-    batches, run = [], type(detector.runtime).__call__
-    monkeypatch.setattr(detector.runtime, "batch_size", 4)
-    monkeypatch.setattr(type(detector.runtime), "__call__", lambda *a: batches.append(len(a[1])) or run(*a))
-    [found] = detector.candidates([canvas], [Crop(200, 100, 520, 280), Crop(1100, 600, 1400, 900)])
+    batches, run = [], type(fast.runtime).__call__
+    monkeypatch.setattr(fast.runtime, "batch_size", 4)
+    monkeypatch.setattr(type(fast.runtime), "__call__", lambda *a: batches.append(len(a[1])) or run(*a))
+    [found] = fast.candidates([canvas], [Crop(200, 100, 520, 280), Crop(1100, 600, 1400, 900)])
     assert batches == [3] and found.size == (1600, 900)
     for view in 1, 2:
         assert (iou(truth, found.xyxy[found.view == view]).max(1) > 0.7).tolist() == [view == 1, view == 2]
-
-
-def test_a_box_without_an_embedding_is_unknown_and_yields_to_a_better_one(detector):
-    [seen] = detector.candidates([photos.astronaut()])
-    before = detector.head(seen)
-    proposals = np.array(
-        [[*before.xyxy[0], before.score[0] - 0.01], [440, 440, 470, 460, 0.99], [5, 5, 9, 9, 0.01]]
-    )
-    after = detector.head(replace(seen, proposals=proposals))
-    assert after.xyxy[1:].tolist() == before.xyxy.tolist() and after.xyxy[0].tolist() == [440, 440, 470, 460]
-    assert after.label[0] == "unknown" and after.nearest[0] in detector.names

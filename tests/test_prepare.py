@@ -70,6 +70,14 @@ def test_a_moved_folder_starts_offline_and_takes_new_classes_unchanged(detector,
     assert np.allclose([one["box"] for one in found], detector(photo).xyxy, atol=2) and not needed_torch
     assert "red motorbike" in [one["label"] for one in detect("--classes=red motorbike")[0]]
     assert before == {path: path.stat().st_ctime_ns for path in moved.rglob("*")}
+
+    content = moved / prepared.CONTENT  # as a release without the ground network made it
+    shutil.rmtree(content / "weights" / "facebook")
+    (content / prepared.MANIFEST).unlink()
+    prepared.seal(content)
+    assert detect("--detail=fast")[0]
+    with pytest.raises(AssertionError, match=r"`ovow prepare --overwrite` again, or choose the detail fast"):
+        detect()
     shutil.rmtree(moved)  # a gigabyte
 
 

@@ -3,7 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
-from .base import Backbone
+from .base import Backbone as Backbone
+from .base import Network as Network
 from .weights import downloaded
 
 DEFAULT = "owlvit"

@@ -5,18 +5,19 @@ far fewer rows, and costs several points on streets.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.arrays import Array, cast, library, like
 from ..core.candidates import Candidates
+from ..core.fitted import RANGES, TOKEN_IMPORTANCE, Fitted
 from .base import Backbone
 from .locations import grid_cells, inside
 from .pretrained import embed_with_clip, load_network, read_config
+from .stretching import stretched, stretched_batch
 from .weights import fingerprint, locate
 
 if TYPE_CHECKING:
@@ -32,9 +33,6 @@ MOST_STRETCH = 16 / 9
 GREY = 128
 KEPT = {5: 319, 8: 255}
 """How many of the 576 tokens go on from each of these layers. The class token makes the numbers round."""
-TOKEN_IMPORTANCE, RANGES = (
-    str(files("ovow_config") / f"owlvit-{part}.safetensors") for part in ("token-importance", "ranges")
-)
 
 
 class OwlVit(Backbone):
@@ -62,6 +60,12 @@ class OwlVit(Backbone):
         self.box_bias = (np.log(prior + 1e-4) - np.log1p(1e-4 - prior)).reshape(-1, 4).astype(np.float32)
         self.cells = grid_cells(np.arange(self.side**2), [(self.side, self.side)])[0]
 
+    def use(self, fitted: Fitted) -> None:
+        super().use(fitted)
+        if RANGES in fitted.own:
+            sums = (fingerprint(fitted.path(name)) for name in (RANGES, TOKEN_IMPORTANCE))
+            self.int8, self.kept, self.revision = True, KEPT, " ".join([self.revision, *sums])
+
     def _network(self) -> Any:
         return load_network(self.architecture, self.folder / "model.safetensors")
 
@@ -78,21 +82,16 @@ class OwlVit(Backbone):
         import cv2  # the GPU path does without it
 
         width, height = filled = self._filled(*image.shape[:2])
-        for down, across in _halvings(image.shape[:2], filled[::-1]):
-            image = cv2.resize(image, None, fx=1 / across, fy=1 / down)
-        image = cv2.resize(image, filled, interpolation=cv2.INTER_CUBIC)
+        image = stretched(image, filled)
         below, beside = self.size[1] - height, self.size[0] - width
         return cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=[GREY] * 3)
 
     def prepare_batch(self, frames: "torch.Tensor") -> "torch.Tensor":
-        from .graphs.resizing import halved, padded, pixels, planes, resized
+        from .graphs.resizing import padded, pixels
 
         width, height = filled = self._filled(*frames.shape[1:3])
-        x = planes(frames)
-        for steps in _halvings(frames.shape[1:3], filled[::-1]):
-            x = halved(x, steps)
         below, beside = self.size[1] - height, self.size[0] - width
-        return pixels(padded(resized(x, filled, "bicubic"), (0, beside, 0, below), GREY))
+        return pixels(padded(stretched_batch(frames, filled), (0, beside, 0, below), GREY))
 
     def graph(self) -> "OwlGraph":
         import torch
@@ -105,13 +104,13 @@ class OwlVit(Backbone):
         width = network.config.vision_config.hidden_size
         merges = torch.nn.ModuleDict({str(layer): Merge(keep, width) for layer, keep in self.kept.items()})
         if merges:
-            merges.load_state_dict(load_file(TOKEN_IMPORTANCE))
+            merges.load_state_dict(load_file(self.fitted.path(TOKEN_IMPORTANCE)))
         return OwlGraph(network, self.side, self.patch, dict(merges))
 
     def int8_graph(self, weight_bits: int) -> "OwlGraph":
         from safetensors.torch import load_file
 
-        ranges = {name: bounds.float() for name, bounds in load_file(RANGES).items()}
+        ranges = {name: bounds.float() for name, bounds in load_file(self.fitted.path(RANGES)).items()}
         return self.graph().in_int8(ranges, weight_bits)
 
     def unmerged(self) -> "OwlVit":
@@ -132,13 +131,6 @@ class OwlVit(Backbone):
         cells, level = share @ like(offsets, self.cells * gain), cast(0 * patches, "uint8")
         xyxy = inside(xyxy, width, height)
         return Candidates(xyxy, embeddings, scale, shift, features, level, (width, height), cells, patches)
-
-
-def _halvings(shape: Sequence[int], goal: Sequence[int]) -> Iterator[list[int]]:
-    """By how much to divide each length, time after time. Halving shrinks fast, and without aliasing."""
-    while 2 in (steps := [1 + (now >= 2 * least) for now, least in zip(shape, goal, strict=True)]):
-        yield steps
-        shape = [round(now / step) for now, step in zip(shape, steps, strict=True)]
 
 
 def corners(offsets: Array, bias: Array) -> Array:

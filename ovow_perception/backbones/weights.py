@@ -16,6 +16,7 @@ REVISIONS = {
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "google/owlv2-base-patch16-ensemble": "cfd3195ba4ea9592eec887ded089f4c08eff231d",
     "idea-research/grounding-dino-tiny": "a2bb814dd30d776dcf7e30523b00659f4f141c71",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "openai/clip-vit-base-patch32": "3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
 }
 """The hub's commit of each default model, by its name in lower case. A new upload changes no install."""

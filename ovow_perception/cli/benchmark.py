@@ -34,7 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class sets")
     add_box_style(parser)
     add_ray(parser)
-    add_detector_options(parser, without=("classes", "hide_names"))
+    add_detector_options(parser, without=("classes", "hide_names", "detail"))
+    parser.add_argument(
+        "--detail",
+        default="fast",
+        help="standard or far add the ground network, which saw COCO's labels (default: fast)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

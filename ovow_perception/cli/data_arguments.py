@@ -15,7 +15,7 @@ def add_data(parser: argparse.ArgumentParser, default_split: str) -> None:
         "data",
         type=Path,
         metavar="DATA",
-        help="a COCO or LVIS file or root, a VOC folder, a nuScenes or nuImages root, or bags with labels",
+        help="COCO, LVIS, VOC, nuScenes, nuImages, a folder of obstacle masks, or bags with labels",
     )
     group = parser.add_argument_group("data")
     group.add_argument("--split", help=f"such as train, val or all (default: {default_split})")

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         raise OvowError("--bag needs a bag among the inputs")
     detector = Detector(**detector_options(args))
     print(detector.describe(), file=sys.stderr)
-    done = skipped = blind = known = unknown = 0
+    done = skipped = blind = groundless = known = unknown = 0
     with (
         results,
         tqdm(total=sum(map(len, sources)), unit="frame", disable=None) as bar,
@@ -59,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
                     if seen.problem not in told:
                         told.add(seen.problem)
                         tqdm.write(f"{name}: some frames get no positions: {seen.problem}", sys.stderr)
+                    groundless += found.no_ground and seen.frame.stamp_ns is not None
                     results.add(seen.frame, found)
                     if bag:
                         bag.add(seen, scene.options.base_frame)
@@ -70,6 +71,8 @@ def run(args: argparse.Namespace) -> int:
     print(f"{done} frames, {known} known and {unknown} unknown objects: {results.lines}")
     if blind:
         print(f"{blind} frames are blind: nothing can be seen in them", file=sys.stderr)
+    if groundless:
+        print(f"{groundless} frames show no ground, so small obstacles may be missed", file=sys.stderr)
     if skipped:
         print(f"{skipped} could not be read", file=sys.stderr)
     return 1 if skipped else 0

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ovow_bags.errors import OvowError
+from ..options import THRESHOLDS
 from .arguments import add_detector_options, add_ray, detector_options
 from .inputs import add_inputs, open_inputs
 
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="lowest confidence gathered (default: 0.15 in tracks, 0.4 in lone frames)",
     )
     add_ray(parser)
-    add_detector_options(parser, without=("min_score",))
+    add_detector_options(parser, without=THRESHOLDS)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ovow_bags.errors import OvowError, not_one_of
 from ovow_bags.files import refuse_existing
-from ..options import Options
+from ..options import THRESHOLDS, Options
 from .arguments import add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data
 
@@ -48,21 +48,23 @@ def run(args: argparse.Namespace) -> int:
     if args.detections:
         if "classes" not in options:
             raise OvowError("--detections needs --classes: the classes that were known when they were made")
-        for name in (options.keys() - {"classes", "min_score"}) | ({"ray"} if args.ray else set()):
+        for name in (options.keys() - {"classes", *THRESHOLDS}) | ({"ray"} if args.ray else set()):
             raise OvowError(
                 f"--{name.replace('_', '-')} has no effect on recorded --detections: leave it out"
             )
         known, source = list(class_names(args.classes)), str(args.detections)
         learned = class_file.named_file(args.classes)
         earlier = list(class_file.read(learned).previous) if learned else []
-        min_score = Options.of(**options).min_score or 0.0
+        given = Options.of(**options)
+        least = given.min_score or 0.0
+        min_score = least, least if given.min_unknown_score is None else given.min_unknown_score
     else:
         from ..fleet import open_detector
 
         detector = open_detector(args.ray, **options)
         known, source = list(detector.names), detector.describe()
         earlier = list(detector.classes.previous)
-        min_score = detector.min_score
+        min_score = detector.min_scores
     previous = _previous(args.previous, known) or earlier
     args.out.mkdir(parents=True, exist_ok=True)  # fails now, and not after the run
     if args.detections:
@@ -74,7 +76,9 @@ def run(args: argparse.Namespace) -> int:
         dataset, results, known, previous, min_score, source, args.skip_missing
     )
     write_results(args.out, {"metrics.json": metrics, "report.html": report.render(matches, metrics)})
-    tables = table.aligned(table.figure_rows(metrics)), table.aligned(table.operating_rows(metrics))
+    tables = (
+        table.aligned(rows(metrics)) for rows in (table.figure_rows, table.operating_rows, table.size_rows)
+    )
     print("\n".join(table.remarks(metrics)), *tables, f"Report: {args.out / 'report.html'}", sep="\n\n")
     return 1 if metrics["frames_without_result"] and not args.skip_missing else 0
 

@@ -4,6 +4,7 @@ import argparse
 
 from ovow_bags.errors import OvowError, not_one_of
 from ovow_bags.files import refuse_existing
+from ..options import THRESHOLDS
 from .arguments import add_box_style, add_detector_options, add_output, add_ray, detector_options
 from .data_arguments import add_data, open_named_data, seed_of
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same class set")
     add_box_style(parser)
     add_ray(parser)
-    add_detector_options(parser, without=("classes", "min_score"))
+    add_detector_options(parser, without=("classes", *THRESHOLDS))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -16,6 +16,7 @@ COMMANDS = (
     "convert",
     "replay",
     "learn",
+    "fit",
     "evaluate",
     "benchmark",
     "robustness",

@@ -4,13 +4,14 @@ import argparse
 import shlex
 from pathlib import Path
 
+from ..options import THRESHOLDS
 from .arguments import add_detector_options, add_output, detector_options, frame_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "gets prepared/, with the weights, the embedded text and the exported network")
     parser.add_argument("--size", default="1600x900", help="of the cameras' frames (default: 1600x900)")
-    add_detector_options(parser, without=["min_score"])
+    add_detector_options(parser, without=THRESHOLDS)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from ..options import Options
+from ..options import THRESHOLDS, Options
 from .arguments import add_detector_options, detector_options
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=8642, metavar="N", help="on loopback; 0 takes a free one (default: 8642)"
     )
-    of_the_folder = "classes", "backbone", "method", "detail", "restore", "min_score", "hide_names"
+    of_the_folder = "classes", "backbone", "method", "detail", "restore", *THRESHOLDS, "hide_names"
     add_detector_options(parser, without=of_the_folder)
 
 

@@ -39,5 +39,7 @@ def run(args: argparse.Namespace) -> int:
     print(
         f"{detector.describe()}\n{images[0].shape[1]}x{images[0].shape[0]}, median of {args.rounds} frames\n"
     )
+    if detector.ground and peers:
+        print("The network's own library looks once. --detail fast compares like with like.\n")
     print(*speed.table(times, list(peers), args.cameras), sep="\n")
     return 0

@@ -1,11 +1,15 @@
 """What a backbone sees in one frame, before any class is named."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .arrays import like
+
+OF_THE_FRAME = ("crops", "proposals", "ground")
+"""The arrays that have no row for each candidate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +36,14 @@ class Candidates:
     """(N,) how many of the frame's patches each stands for, if the backbone merges them."""
     view: np.ndarray | None = None
     """(N,) which of the frame's views each was found in, if there was more than the whole frame."""
+    crops: np.ndarray | None = None
+    """(V, 4) what each view covers."""
     proposals: np.ndarray | None = None
-    """(M, 5) further boxes and their scores, from a source that has no embeddings. They are unknown."""
+    """(M, 6) boxes that have no embeddings, with their strength and kind: the ground map's regions."""
+    ground: np.ndarray | None = None
+    """The frame's ground map, if the ground network has seen it."""
+    no_ground: bool = False
+    """Whether that network found none ahead."""
     blind: str = ""
     """Why nothing can be seen in the frame, so that the boxes mean nothing."""
 
@@ -47,6 +57,13 @@ class Candidates:
             :, None
         ]
 
+    def by_view(self) -> Iterator[tuple[np.ndarray, "Candidates"]]:
+        """The rows of each view, and those candidates as if the view were a frame of its own."""
+        assert self.crops is not None
+        for number, (left, top, right, bottom) in enumerate(self.crops.tolist()):
+            if len(rows := np.flatnonzero(self.view == number)):
+                yield rows, replace(self[rows[0] : rows[-1] + 1], size=(right - left, bottom - top))
+
     def __len__(self) -> int:
         return len(self.xyxy)
 
@@ -58,5 +75,5 @@ class Candidates:
         return {
             name: array
             for name, array in vars(self).items()
-            if hasattr(array, "shape") and name != "proposals"
+            if hasattr(array, "shape") and name not in OF_THE_FRAME
         }

@@ -6,6 +6,13 @@ from typing import Any
 import numpy as np
 
 UNKNOWN = "unknown"
+MinScore = float | tuple[float, float]
+"""The lowest score that is reported: of every box, or of known and of unknown ones."""
+
+
+def thresholds(min_score: MinScore, is_unknown: np.ndarray) -> np.ndarray:
+    """(N,) the one that holds for each box."""
+    return np.broadcast_to(min_score, 2)[is_unknown.astype(int)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +35,8 @@ class Detections:
     """(N, D) the backbone's, if they were asked for."""
     blind: str = field(default="", kw_only=True)
     """Why nothing can be seen in the frame. It then has no objects, and that says nothing about the road."""
+    no_ground: bool = field(default=False, kw_only=True)
+    """Whether the ground network found no ground ahead. Small obstacles are then more often missed."""
 
     @classmethod
     def none(cls, blind: str = "") -> "Detections":
@@ -47,6 +56,10 @@ class Detections:
     def label(self) -> np.ndarray:
         """(N,) the known class, or "unknown"."""
         return np.where(self.is_unknown, UNKNOWN, self.nearest)
+
+    def passing(self, min_score: MinScore) -> np.ndarray:
+        """(N,) whether each is reported."""
+        return self.score >= thresholds(min_score, self.is_unknown).astype(self.score.dtype)
 
     def __len__(self) -> int:
         return len(self.score)

@@ -105,7 +105,9 @@ def read_file(path: Path) -> Dataset:
         )
     frequency = {category.name: category.frequency for category in content.categories if category.frequency}
     description = f"{'LVIS' if frequency else 'COCO'} {path.name}"
-    return Dataset(description, list(names.values()), frames, len(content.images) - len(frames), frequency)
+    return Dataset(
+        description, list(names.values()), frames, len(content.images) - len(frames), frequency, path
+    )
 
 
 def _image_folders(path: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from ovow_bags.dataset import choose
 from ovow_bags.errors import OvowError
 from ovow_bags.paths import find_bags
 from ovow_bags.roots import find_versions
-from . import bags, coco, driving, voc
+from . import bags, coco, driving, masks, voc
 from .labelled import Dataset
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def open_data(
     version: str | None = None,
     default_split: str = "val",
 ) -> Dataset:
-    """A COCO or LVIS file or root, a VOC folder, a nuScenes or nuImages root, or a bag with ground truth.
+    """A COCO or LVIS file or root, a VOC folder, a nuScenes or nuImages root, obstacle masks or a bag.
 
     `default_split` serves a root that has splits, where neither `split` nor `scenes` is given.
     """
@@ -38,6 +38,9 @@ def open_data(
         dataset = bags.read_bags([found[name] for name in choose("scene", scenes, list(found))])
     elif scenes:
         raise OvowError(f"--scenes needs nuScenes, nuImages or a folder of bags, and {path} is none of them")
+    elif masks.is_root(path):
+        _refuse_split(path, split)
+        dataset = masks.read_root(path)
     elif voc.is_root(path):
         dataset = voc.read_root(path, split, default_split)
     elif coco.annotation_files(path):
@@ -45,7 +48,8 @@ def open_data(
     elif path.suffix.lower() != ".json":
         raise OvowError(
             f"{path} is no labelled data: expected a COCO file or root (annotations/instances_*.json), a VOC "
-            "folder (Annotations/*.xml), a nuScenes or nuImages root (v1.0-*), or a bag with ground truth"
+            "folder (Annotations/*.xml), a nuScenes or nuImages root (v1.0-*), obstacle masks (images "
+            "and labels_masks), or a bag with ground truth"
         )
     else:
         _refuse_split(path, split)

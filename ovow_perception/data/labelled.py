@@ -43,7 +43,9 @@ class LabelledFrame:
     """The namespace of the camera's topics, such as /cam_front."""
     stamp_ns: int | None = None
     verified: frozenset[str] | None = None
-    """LVIS: the only categories of which every object in this frame is labelled. None means all."""
+    """The only categories of which every object in this frame is labelled. None means all."""
+    void: Callable[[], np.ndarray] | None = None
+    """Reads the (H, W) pixels that a mask leaves unlabelled."""
 
     @classmethod
     def of(
@@ -68,6 +70,17 @@ class LabelledFrame:
                 boxes[row] = _around(boxes[row], degrees).clip(0, [given["width"], given["height"]] * 2)
         return cls(name=name, xyxy=boxes, category=np.asarray(category, str), **given)
 
+    def on_void(self, xyxy: np.ndarray) -> np.ndarray:
+        """(N,) whether half of each box lies on unlabelled pixels."""
+        if not (self.void and len(xyxy)):
+            return np.zeros(len(xyxy), bool)
+        void, pixels = (
+            self.void(),
+            np.hstack([np.floor(xyxy[:, :2]), np.ceil(xyxy[:, 2:])]).clip(0).astype(int),
+        )
+        parts = (void[top:bottom, left:right] for left, top, right, bottom in pixels)
+        return np.array([2 * np.count_nonzero(part) >= part.size > 0 for part in parts])
+
     def read(self) -> np.ndarray:
         """(H, W, 3) RGB."""
         rgb = self.load()
@@ -89,6 +102,8 @@ class Dataset:
     """How many more frames are listed, whose files were not downloaded."""
     frequency: Mapping[str, str] = field(default_factory=dict)
     """LVIS: whether each category is rare (r), common (c) or frequent (f)."""
+    file: Path | None = None
+    """COCO's annotation file."""
 
 
 def _degrees(attribute: Any) -> float:

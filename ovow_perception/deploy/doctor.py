@@ -77,6 +77,18 @@ def _weights() -> Iterator[Finding]:
             yield Finding("note", name, "its weights are not here yet: its first run downloads them")
 
 
+def _ground() -> Iterator[Finding]:
+    from ..backbones.weights import downloaded
+    from ..ground.network import FILES, WEIGHTS
+
+    if (content := prepared.in_use()) and not (content / "weights" / WEIGHTS).is_dir():
+        yield Finding("FAIL", "ground", "not in the prepared folder: prepare it again, or use --detail fast")
+    elif downloaded(WEIGHTS, FILES):
+        yield Finding("ok", "ground", "its weights are here")
+    else:
+        yield Finding("note", "ground", "its weights are not here yet: the first run downloads them")
+
+
 def _cache() -> Iterator[Finding]:
     folder = cache_dir().absolute()
     if content := prepared.in_use():
@@ -103,6 +115,7 @@ def examine() -> Iterator[Finding]:
         "CPU": _cpu,
         "GPU": _gpu,
         "weights": _weights,
+        "ground": _ground,
         "cache": _cache,
         "ROS": _ros,
     }

@@ -17,7 +17,10 @@ Run = Callable[[np.ndarray], Any]
 
 
 def peers_of(detector: Detector) -> dict[str, Run]:
-    """Each named with the precision that it really runs in. The network's own library comes last."""
+    """Each named with the precision that it really runs in. The tuned graph takes the same looks.
+
+    The network's own library comes last, and looks only once.
+    """
     backbone: Any = detector.backbone
     if backbone.name == "yolo-world":
         return {"ultralytics' predict, fp32": ultralytics_predict(detector, backbone)}

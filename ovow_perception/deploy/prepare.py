@@ -22,7 +22,7 @@ def prepare(options: dict[str, Any], size: tuple[int, int], out: Path, overwrite
         weights.hub_files.clear()
         with cache_in(partial):
             detector = Detector(**options)
-            detector(scene(*size))
+            detector.detect([scene(*size)], streamed=[True])  # each view's shape may need an engine
         for name, files in weights.hub_files.items():
             (folder := partial / "weights" / name).mkdir(parents=True)
             for file in files:

@@ -8,11 +8,12 @@ from time import perf_counter
 
 import numpy as np
 
-from ..detector import Detector, one_thread
+from ..detector import Detector
+from ..detector.looking import one_thread
 from .peers import Run
 
 Timer = Callable[[str], AbstractContextManager[None]]
-STAGES = ("resize", "network", "boxes", "head")
+STAGES = ("resize", "network", "boxes", "head", "ground network")
 
 
 def measure(
@@ -59,10 +60,13 @@ def _time_stages(detector: Detector, image: np.ndarray, timed: Timer) -> None:
         candidates = detector.backbone.candidates(outputs, image.shape[1], image.shape[0])
     with timed("head"):
         detector.head(candidates)
+    if detector.ground:
+        with timed("ground network"):
+            detector.ground_runtime(detector.ground.prepare(image)[None])
 
 
 def table(times: dict[str, float], peers: Sequence[str], cameras: int) -> Iterator[str]:
-    yield from (f"  {stage:<32}{times[stage]:9.1f} ms" for stage in STAGES if stage in times)
+    yield from (f"  {stage:<32}{times[stage]:9.1f} ms for each look" for stage in STAGES if stage in times)
     for name in "ovow", *peers:
         ratio = f"   ovow is {times[name] / times['ovow']:.2f}x as fast" if name in peers else ""
         yield f"{name:<34}{times[name]:9.1f} ms {1e3 / times[name]:7.2f} frames/s{ratio}"

@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from functools import cache
-from itertools import groupby
+from itertools import chain, groupby, islice, repeat
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -14,10 +12,12 @@ import numpy as np
 from ovow_bags.errors import FrameError, OvowError
 from ..core.arrays import Array, is_tensor, on_host
 from ..core.candidates import Candidates
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
+from ..core.fitted import GROUND
 from ..core.hashes import cache_key
 from ..frames.blindness import blindness
 from ..frames.stream import batches
+from ..ground.network import GroundNetwork
 from ..openworld import head
 from ..openworld.classes.class_list import ClassList
 from ..openworld.classes.class_set import ClassSet
@@ -25,15 +25,14 @@ from ..openworld.loading import extended, hidden_names, open_classes
 from ..openworld.methods import METHODS, Base
 from ..options import Options
 from ..runtimes import open_runtime
-from ..runtimes.base import infer
-from . import views
+from .looking import Looking, one_thread
 from .views import Crop
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[[Sequence["Detector"], Iterable[Item]], Iterable[Result]]
 log = logging.getLogger(__name__)
-REVISION = 2
+REVISION = 3
 """Raised whenever the same network gives other candidates, which retires the cached ones."""
 
 
@@ -45,8 +44,16 @@ class Detector:
         self.backbone, self.classes = open_classes(options)
         self.backbone.int8 &= options.int8 == "auto"
         self._hidden = hidden_names(options)
+        self.detail, self.restore = options.detail, options.restore
+        self._min_scores = options.min_score, options.min_unknown_score
+        self.ground = None if self.detail == "fast" else GroundNetwork(self.classes.fitted.path(GROUND))
         self.run_on(open_runtime(self.backbone, options.runtime, options.device, options.batch_size))
-        self.detail, self.restore, self._min_score = options.detail, options.restore, options.min_score
+        self.ground_runtime: Any = None
+        if self.ground:
+            self.ground.int8 &= options.int8 == "auto"
+            self.ground_runtime = open_runtime(
+                self.ground, options.runtime, options.device, options.batch_size
+            )
         if not self.backbone.tuned:
             log.warning(
                 "ovow was not tuned on %s, which has no method best: using %s with min_score %g",
@@ -70,9 +77,18 @@ class Detector:
 
     @property
     def min_score(self) -> float:
-        if self._min_score is not None:
-            return float(self._min_score)
-        return self.method.min_score if self.backbone.tuned else self.backbone.threshold
+        """Of known objects."""
+        own = self.method.min_score if self.backbone.tuned else self.backbone.threshold
+        return own if self._min_scores[0] is None else float(self._min_scores[0])
+
+    @property
+    def min_unknown_score(self) -> float:
+        own = self.method.min_unknown_score if self.ground and self.backbone.tuned else self.min_score
+        return next((float(score) for score in self._min_scores[::-1] if score is not None), own)
+
+    @property
+    def min_scores(self) -> tuple[float, float]:
+        return self.min_score, self.min_unknown_score
 
     @property
     def candidates_key(self) -> str:
@@ -83,17 +99,20 @@ class Detector:
             from ..frames import restoration
 
             key = f"{key}-restored{restoration.REVISION}"
-        return key if self.detail == "standard" else f"{key}-{self.detail}"
+        if self.ground:
+            key = f"{key}-{cache_key(self.ground.identity, self.ground.revision, self.ground_runtime.key)}"
+        return f"{key}-{self.detail}"
 
     def using(self, classes: ClassSet) -> "Detector":
         """A detector that shares this one's network."""
         other = copy(self)
-        other.classes, other.backbone = classes, self.backbone.prompted(classes.prompts)
+        other.classes = replace(classes, fitted=self.classes.fitted)
+        other.backbone = self.backbone.prompted(classes.prompts)
         return other
 
-    def with_min_score(self, min_score: float | None) -> "Detector":
+    def with_min_score(self, min_score: float | None, min_unknown_score: float | None = None) -> "Detector":
         other = copy(self)
-        other._min_score = min_score
+        other._min_scores = min_score, min_unknown_score
         return other
 
     def adding(self, more: ClassList) -> "Detector":
@@ -105,6 +124,9 @@ class Detector:
             f"{self.backbone.weights} with {self.runtime.description}; method {self.classes.method}, "
             f"detail {self.detail}, {'restoring frames, ' if self.restore == 'auto' else ''}"
             f"{len(self.names)} known classes, min_score {self.min_score:g}"
+            + (f", min_unknown_score {self.min_unknown_score:g}" if len(set(self.min_scores)) > 1 else "")
+            + (f"; the ground network with {self.ground_runtime.description}" if self.ground else "")
+            + (f"; fitted as in {self.classes.fitted.folder}" if self.classes.fitted.own else "")
             + (f"; that runtime because {self.runtime.reason}" if self.runtime.reason else "")
         )
 
@@ -116,41 +138,45 @@ class Detector:
         """Detect in one (H, W, 3) uint8 frame, or in each of a list. Sizes may differ. Tensors will do."""
         if not isinstance(images, list | tuple):
             return self([_checked(images)])[0]
-        if not (self.on_device and self.detail == "standard"):
-            return [self.head(candidates) for candidates in self.candidates(images)]
+        return self.detect(images)
+
+    def detect(self, images: Sequence[Array], streamed: Sequence[bool] = ()) -> list[Detections]:
+        if self.ground or not self.on_device:
+            return [self.head(candidates) for candidates in self.candidates(images, (), streamed)]
         results = []
         for frames, causes in self._batches(images):
-            found = self.on_device.detect(self.backbone, self.classes, frames, self.min_score)
+            found = self.on_device.detect(self.backbone, self.classes, frames, self.min_scores)
             results += [
                 Detections.none(blind) if blind else each for each, blind in zip(found, causes, strict=True)
             ]
         return results
 
-    def candidates(self, images: Sequence[Array], crops: Sequence[Crop] = ()) -> Iterator[Candidates]:
-        """The backbone's half of a call, which depends on no more of the classes than `backbone.prompts`.
+    def candidates(
+        self, images: Sequence[Array], crops: Sequence[Crop] = (), streamed: Sequence[bool] = ()
+    ) -> Iterator[Candidates]:
+        """The networks' half of a call, which depends on no more of the classes than `backbone.prompts`.
 
-        The backbone sees each frame whole and, in the same batch, each of `crops`.
+        The backbone sees each frame whole and, in the same batch, each of `crops`. A frame that is
+        `streamed` gets its second look even if it shows no ground, as a lone photograph does not.
         """
+        far, flags = self.detail == "far", chain(streamed, repeat(False))
+        look = Looking(self.backbone, self.runtime, self.ground, self.ground_runtime, far, self.classes.w_0)
         for frames, causes in self._batches(images):
-            given = [[Crop(*crop)] for crop in crops]
-            pictures = [[frame, *(views.picture(frame, view) for view in given)] for frame in frames]
-            found = self._infer([_checked(picture) for each in pictures for picture in each])
-            by_frame = batches(found, 1 + len(given))
-            for frame, (whole, *close), blind in zip(frames, by_frame, causes, strict=True):
-                shown: list[views.View] = [*given]
-                if self.detail == "far" and min(whole.size) >= views.SMALLEST_FRAME:
-                    with one_thread():
-                        shown.append(views.band(whole, self.classes.w_0))
-                    close += self._infer([views.picture(frame, shown[-1])])
-                yield replace(views.joined(whole, shown, close) if close else whole, blind=blind)
+            given = [_inside(Crop(*crop), frames[0]) for crop in crops]
+            for found, blind in zip(
+                look(frames, given, list(islice(flags, len(frames)))), causes, strict=True
+            ):
+                yield replace(found, blind=blind)
 
-    def head(self, candidates: Candidates, min_score: float | None = None) -> Detections:
+    def head(self, candidates: Candidates, min_score: MinScore | None = None) -> Detections:
         return self.locate(candidates, min_score)[0]
 
-    def locate(self, candidates: Candidates, min_score: float | None = None) -> tuple[Detections, np.ndarray]:
+    def locate(
+        self, candidates: Candidates, min_score: MinScore | None = None
+    ) -> tuple[Detections, np.ndarray]:
         """The head's detections, and the candidate that each one is."""
         with one_thread():
-            return head.locate(candidates, self.classes, self.min_score if min_score is None else min_score)
+            return head.locate(candidates, self.classes, self.min_scores if min_score is None else min_score)
 
     def spread(
         self, work: Work[Item, Result], items: Iterable[Item], others: Sequence[Any] = (), size: int = 0
@@ -181,26 +207,11 @@ class Detector:
             for batch in batches(run, self.runtime.batch_size):
                 yield _restored(batch) if self.restore == "auto" else batch, list(map(blindness, batch))
 
-    def _infer(self, pictures: Sequence[Array]) -> list[Candidates]:
-        """Each picture's candidates, in its own pixels."""
-        found = infer(self.backbone, self.runtime, pictures)
-        if any(np.isnan(a).any() for outputs in found for a in outputs):  # would read as an empty road
-            raise OvowError(f"{self.runtime.description} gave NaN for a frame")
-        with nullcontext() if self.on_device else one_thread():
-            sizes = ((picture.shape[1], picture.shape[0]) for picture in pictures)
-            return [self.backbone.candidates(each, *size) for each, size in zip(found, sizes, strict=True)]
 
-
-def one_thread() -> Any:
-    """BLAS workers keep spinning after a product, on the cores that the next frame needs."""
-    return _blas().limit(limits=1)
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController  # the GPU path does without it
-
-    return ThreadpoolController().select(user_api="blas")
+def _inside(crop: Crop, frame: Array) -> Crop:
+    if not (0 <= crop.left < crop.right <= frame.shape[1] and 0 <= crop.top < crop.bottom <= frame.shape[0]):
+        raise OvowError(f"{crop} does not lie inside a frame of {frame.shape[1]}x{frame.shape[0]}")
+    return crop
 
 
 def _restored(frames: Sequence[Array]) -> list[np.ndarray]:

@@ -17,8 +17,9 @@ from tqdm import tqdm
 from ovow_bags.errors import FrameError, OvowError
 from ovow_bags.files import atomic
 from ..core.cache import cache_dir
-from ..core.candidates import Candidates
+from ..core.candidates import OF_THE_FRAME, Candidates
 from ..core.detections import Detections
+from ..frames.frame import Frame
 from ..frames.stream import through
 from . import Detector
 
@@ -72,8 +73,8 @@ class CandidateCache:
             arrays = load(self._path(frame).read_bytes())
         widened = {name: _WIDENED.take(arrays[name].view(np.uint16), mode="wrap") for name in _HALF}
         blind = arrays.pop("blind").tobytes().decode()
-        width, height = arrays.pop("size").tolist()
-        return Candidates(**arrays | widened, size=(width, height), blind=blind)
+        width, height, no_ground = arrays.pop("facts").tolist()
+        return Candidates(**arrays | widened, size=(width, height), no_ground=bool(no_ground), blind=blind)
 
     def _computed(self, frames: Sequence[LabelledFrame]) -> Iterator[tuple[LabelledFrame, FrameError | None]]:
         for frame, content in zip(frames, self.detector.spread(_files, frames), strict=True):
@@ -98,18 +99,24 @@ class CandidateCache:
 
 def _files(detectors: Sequence[Detector], frames: Iterable[LabelledFrame]) -> Iterator[bytes | FrameError]:
     [detector] = detectors
-    for answer in through(detector.candidates, map(_read, frames), detector.runtime.batch_size):
+
+    def look(batch: Sequence[Frame]) -> Iterator[Candidates]:
+        return detector.candidates([f.image for f in batch], (), [f.stamp_ns is not None for f in batch])
+
+    for answer in through(look, map(_read, frames), detector.runtime.batch_size):
         yield answer if isinstance(answer, FrameError) else _packed(answer[1])
 
 
-def _read(frame: LabelledFrame) -> np.ndarray | FrameError:
+def _read(frame: LabelledFrame) -> Frame | FrameError:
     try:
-        return frame.read()
+        return Frame(frame.read(), stamp_ns=frame.stamp_ns)
     except FrameError as error:
         return error
 
 
 def _packed(found: Candidates) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in found.arrays().items()}
-    arrays |= {"blind": np.frombuffer(found.blind.encode(), np.uint8), "size": np.array(found.size)}
+    arrays |= {name: array for name in OF_THE_FRAME if (array := getattr(found, name)) is not None}
+    facts = [*found.size, found.no_ground]
+    arrays |= {"blind": np.frombuffer(found.blind.encode(), np.uint8), "facts": np.array(facts)}
     return save(arrays | {name: arrays[name].astype(np.float16) for name in _HALF})

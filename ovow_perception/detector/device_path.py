@@ -12,7 +12,7 @@ from torch import Tensor
 from ovow_bags.errors import OvowError
 from ..backbones import Backbone
 from ..core.arrays import Array, on_host
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
 from ..openworld import head
 from ..openworld.classes.class_set import ClassSet
 from ..runtimes.replay import KEPT, Replayed
@@ -35,7 +35,7 @@ class DevicePath:
         self._checked: WeakSet[ClassSet] = WeakSet()
 
     def detect(
-        self, backbone: Backbone, classes: ClassSet, frames: Sequence[Array], min_score: float
+        self, backbone: Backbone, classes: ClassSet, frames: Sequence[Array], min_score: MinScore
     ) -> list[Detections]:
         """`frames` is one batch of one size."""
         size = frames[0].shape[1], frames[0].shape[0]

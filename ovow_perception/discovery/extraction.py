@@ -75,7 +75,7 @@ class Extraction(NamedTuple):
 
 def extract(detector: Detector, segment: Segment, options: ExtractionOptions) -> Extraction:
     """A pure function, whose last two arguments and result can be pickled."""
-    usual = detector.min_score if options.min_score is None else options.min_score
+    usual = detector.min_unknown_score if options.min_score is None else options.min_score
     tracked, lone = (options.min_score is None and detector.method.discovery_scores) or (usual, usual)
     pipeline = Pipeline(
         detector.with_min_score(tracked), Scene(options.scene, options.masks), embeddings=True

@@ -18,7 +18,8 @@ from ..openworld.classes import class_file
 from ..openworld.classes.class_set import ClassSet
 from .records import Crop, Decision, Group, Label, Suggestion
 
-FORMAT = 1
+FORMAT = 2
+"""Its tables are those of format 1, in which the detail "standard" meant the single look."""
 DATABASE, START, LEARNED = "review.sqlite", "start.safetensors", "classes-{}.safetensors"
 STATES = ("open", "named", "known", "background")
 REMOVED = 0
@@ -50,6 +51,8 @@ class Folder:
             self.detector_options = {
                 name: json.loads(value) for name, value in db.execute("SELECT * FROM options")
             }
+        if found == 1 and self.detector_options.get("detail") == "standard":
+            self.detector_options["detail"] = "fast"
         self.start = self.path / START
         self.classes = class_file.read(self.start)
         """What was known before the review. Its `names` are the classes that groups can be added to."""

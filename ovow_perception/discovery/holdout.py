@@ -72,6 +72,7 @@ def frames_of(folder: Folder, crops: Crops) -> list[LabelledFrame]:
             [name for _, name in labels],
             width=labels[0][0].width,
             height=labels[0][0].height,
+            stamp_ns=labels[0][0].stamp_ns,
             key=folder.frame_key(id),
             load=partial(_picture, folder, id),
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ovow_bags.errors import FrameError
-from ..core.detections import UNKNOWN, Detections
+from ..core.detections import UNKNOWN, Detections, MinScore
 from ..data import Dataset, LabelledFrame, match_categories
 from ..frames.blindness import blindness
 from .matching import Matches
@@ -16,7 +16,7 @@ def assess(
     results: Sequence[Detections | None],
     known: Sequence[str],
     previous: Sequence[str],
-    min_score: float,
+    min_score: MinScore,
     detector: str,
     skip_missing: bool = False,
 ) -> tuple[Matches, dict[str, Any]]:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ovow_bags.errors import FrameError
 from ..core.boxes import area
-from ..core.detections import UNKNOWN
+from ..core.detections import UNKNOWN, MinScore
 from .matching import Matches
 
 COUNT = 10
@@ -28,10 +28,10 @@ class Mistake(NamedTuple):
     box: list[float] | None
 
 
-def galleries(matches: Matches, min_score: float) -> dict[str, list[Mistake]]:
+def galleries(matches: Matches, min_score: MinScore) -> dict[str, list[Mistake]]:
     """At the operating point: the largest objects that were missed, and the most confident false boxes."""
     objects, boxes, unknown = matches.objects, matches.boxes, len(matches.known)
-    taken = np.append(boxes.score >= min_score, False)  # row -1 is no box
+    taken = matches.taken(min_score)
     missed = np.flatnonzero(~objects.ignore & ~taken[matches.found_by])
     missed = missed[np.argsort(-area(objects.xyxy[missed]), kind="stable")]
     false, seen_by = np.flatnonzero(matches.false & taken[:-1]), matches.seen_by()

@@ -6,8 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from ovow_bags.errors import not_one_of
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
 from ..data import LabelledFrame
+from ..options import THRESHOLDS
 from .matching import Matches
 from .ranking import Curve, Ranking
 
@@ -111,12 +112,12 @@ def separation(known: np.ndarray, unknown: np.ndarray) -> Figures:
     return {"auroc": float(below.mean() / 2 / len(known)), "fpr95": float((unknown <= keeps_95).mean())}
 
 
-def operating_point(matches: Matches, min_score: float) -> Figures:
+def operating_point(matches: Matches, min_score: MinScore) -> Figures:
     """What a planner gets that takes every box from `min_score` up, pooled over the classes."""
     boxes, objects, unknown = matches.boxes, matches.objects, len(matches.known)
-    result: Figures = {"min_score": min_score}
+    result: Figures = dict(zip(THRESHOLDS, np.broadcast_to(min_score, 2).tolist(), strict=True))
     for kind, is_unknown in ("known", False), ("unknown", True):
-        taken = (boxes.score >= min_score) & ((boxes.label == unknown) == is_unknown)
+        taken = matches.taken(min_score)[:-1] & ((boxes.label == unknown) == is_unknown)
         true, false = int(matches.true[taken].sum()), int(matches.false[taken].sum())
         total = int((((objects.label == unknown) == is_unknown) & ~objects.ignore).sum())
         result[f"{kind}_precision"] = share(true, true + false)

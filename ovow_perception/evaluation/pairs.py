@@ -9,7 +9,7 @@ import numpy as np
 
 from ovow_bags.errors import OvowError
 from ..core.boxes import area, intersection
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore, thresholds
 from ..data import LabelledFrame, match_categories
 
 END_PIXEL = np.array([0, 0, 1, 1])
@@ -75,7 +75,14 @@ class Pairs:
         self.object = np.concatenate([columns for _, columns in parts])
         self.same_class = self.boxes.label[self.box] == self.objects.label[self.object]
         self.unverifiable = self._unverifiable()
-        """(D,) known boxes that federated labels cannot call false."""
+        """(D,) boxes that the labels cannot call false: of a class that they leave out, or on void pixels."""
+        on_void = [frame.on_void(found.xyxy) for frame, found in zip(frames, detections, strict=True)]
+        self.unverifiable[self.boxes.rank] |= np.concatenate(on_void)
+
+    def taken(self, min_score: MinScore) -> np.ndarray:
+        """(D + 1,) whether each box is reported. The last entry, for the row -1, is false."""
+        least = thresholds(min_score, self.boxes.label == len(self.known))
+        return np.append(self.boxes.score >= least, False)
 
     def overlaps(self, end_pixel: bool) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, its IoU and the share of the box that lies inside the object."""

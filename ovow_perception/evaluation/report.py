@@ -15,12 +15,13 @@ _PERCENT = ["0", "25", "50", "75", "100"]
 
 
 def render(matches: Matches, metrics: Mapping[str, Any]) -> str:
+    point = metrics["operating_point"]
     return page(
         "evaluation/report.html",
         metrics=metrics,
         table=table,
         charts=[chart for chart in _charts(matches) if chart.lines],
-        galleries=gallery.galleries(matches, metrics["operating_point"]["min_score"]),
+        galleries=gallery.galleries(matches, (point["min_score"], point["min_unknown_score"])),
         side=gallery.SIDE,
     )
 

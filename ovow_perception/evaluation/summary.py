@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.detections import UNKNOWN, Detections
+from ..core.detections import UNKNOWN, Detections, MinScore
 from ..data import LabelledFrame
 from .coco_ap import SIZES, coco_ap, lvis_ap
 from .matching import Matches
@@ -27,7 +27,7 @@ def score(
 def summarise(
     matches: Matches,
     previous: Sequence[str] = (),
-    min_score: float = 0,
+    min_score: MinScore = 0,
     frequency: Mapping[str, str] | None = None,
     draws: int = 500,
     seed: int = 0,
@@ -63,7 +63,7 @@ def _by_class(matches: Matches) -> dict[str, dict[str, Any]]:
     }
 
 
-def _by_unknown_category(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
+def _by_unknown_category(matches: Matches, min_score: MinScore) -> dict[str, dict[str, Any]]:
     objects = matches.objects
     unknown = np.flatnonzero(objects.label == len(matches.known))
     names, category = np.unique(objects.category[unknown], return_inverse=True)
@@ -71,7 +71,7 @@ def _by_unknown_category(matches: Matches, min_score: float) -> dict[str, dict[s
     return {name: _found(matches, unknown[rows], min_score) for name, rows in groups}
 
 
-def _by_size(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
+def _by_size(matches: Matches, min_score: MinScore) -> dict[str, dict[str, Any]]:
     area, unknown = matches.objects.area, matches.objects.label == len(matches.known)
     return {
         kind: {
@@ -82,12 +82,11 @@ def _by_size(matches: Matches, min_score: float) -> dict[str, dict[str, Any]]:
     }
 
 
-def _found(matches: Matches, rows: np.ndarray, min_score: float) -> dict[str, Any]:
+def _found(matches: Matches, rows: np.ndarray, min_score: MinScore) -> dict[str, Any]:
     """The recall of some objects, by boxes of any score and at the operating point."""
     box = matches.found_by[rows[~matches.objects.ignore[rows]]]
-    scores = matches.boxes.score[box[box >= 0]]
     return {
         "objects": len(box),
-        "recall": share(len(scores), len(box)),
-        "recall_at_min_score": share((scores >= min_score).sum(), len(box)),
+        "recall": share((box >= 0).sum(), len(box)),
+        "recall_at_min_score": share(matches.taken(min_score)[box].sum(), len(box)),
     }

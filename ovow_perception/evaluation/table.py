@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..options import THRESHOLDS
+
+SIZES = {"small": "under 32x32 pixels", "medium": "up to 96x96", "large": "above that"}
 LABELS = {
     "known_map50": "known mAP50",
     "previous_map50": "mAP50, previous classes",
@@ -41,12 +44,18 @@ def figure_rows(metrics: Mapping[str, Any]) -> list[tuple[str, str, str]]:
 
 def operating_rows(metrics: Mapping[str, Any]) -> list[tuple[str, ...]]:
     point = metrics["operating_point"]
-    rows: list[tuple[str, ...]] = [
-        (f"from score {point['min_score']:.3g} up", "precision", "recall", "false boxes a frame")
-    ]
-    for kind in "known", "unknown":
+    rows: list[tuple[str, ...]] = [("reported", "from score", "precision", "recall", "false boxes a frame")]
+    for kind, least in zip(("known", "unknown"), THRESHOLDS, strict=True):
         names = f"{kind}_precision", f"{kind}_recall", f"false_{kind}_per_frame"
-        rows.append((kind, *(shown(point[name], name) for name in names)))
+        rows.append((kind, f"{point[least]:.3g}", *(shown(point[name], name) for name in names)))
+    return rows
+
+
+def size_rows(metrics: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("unknown objects", "labelled", "reported", "found at any score")]
+    for size, row in metrics["sizes"]["unknown"].items():
+        recalls = shown(row["recall_at_min_score"]), shown(row["recall"])
+        rows.append((f"{size}, {SIZES[size]}", str(row["objects"]), *recalls))
     return rows
 
 

@@ -4,12 +4,14 @@
 another, and so stays on the CPU.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.arrays import cast, library
-from ..core.boxes import area, iou
+from ..core.boxes import area
 from ..core.candidates import Candidates
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
 from .box_style import restyled
 from .classes.class_set import ClassSet
 from .classes.memory import BACKGROUND, UNKNOWN
@@ -20,31 +22,35 @@ from .suppression import nms
 MAX_DETECTIONS = 100
 
 
-def locate(candidates: Candidates, classes: ClassSet, min_score: float) -> tuple[Detections, np.ndarray]:
+def locate(candidates: Candidates, classes: ClassSet, min_score: MinScore) -> tuple[Detections, np.ndarray]:
     """The detections, and the candidate that each one is."""
     if candidates.blind:
         return Detections.none(candidates.blind), np.empty(0, int)
-    scored = score(candidates, classes, min_score)
-    if candidates.proposals is not None:
-        scored = _with_proposals(scored, candidates.proposals)
-    return select(scored, candidates.size, classes, min_score)
+    found, rows = select(score(candidates, classes, np.min(min_score)), candidates.size, classes, min_score)
+    return replace(found, no_ground=candidates.no_ground), rows
 
 
 def score(candidates: Candidates, classes: ClassSet, min_score: float = 0) -> Scores:
-    scores = METHODS[classes.method].score(candidates, classes, min_score)
+    if candidates.ground is None:
+        scores = METHODS[classes.method].score(candidates, classes, min_score)
+        scores = scores._replace(xyxy=candidates.xyxy[scores.rows])
+    else:
+        from . import grounding  # the single look on a GPU does without OpenCV
+
+        scores = grounding.score(candidates, classes)
     if classes.memory:
         recalled = classes.memory.recall(candidates.embeddings[scores.rows])
     else:
         recalled = library(scores.nearest).full_like(scores.nearest, UNKNOWN)
     nearest, recalled = cast(scores.nearest, "int16"), cast(recalled, "int16")  # they come back from a GPU
-    return scores._replace(nearest=nearest, xyxy=candidates.xyxy[scores.rows], recalled=recalled)
+    return scores._replace(nearest=nearest, recalled=recalled)
 
 
 def select(
-    scored: Scores, size: tuple[int, int], classes: ClassSet, min_score: float
+    scored: Scores, size: tuple[int, int], classes: ClassSet, min_score: MinScore
 ) -> tuple[Detections, np.ndarray]:
     """The threshold, the box style and NMS."""
-    taken = (scored.score >= min_score) & (area(scored.xyxy) > 0)
+    taken = (scored.score >= float(np.min(min_score))) & (area(scored.xyxy) > 0)
     rows, score, ood, nearest, veto, xyxy, recalled = (column[taken] for column in scored)
     if classes.styles.any():
         styles = np.concatenate([classes.styles, classes.unknown_style[None]])
@@ -55,13 +61,5 @@ def select(
     recalled[ood < 0.5] = UNKNOWN
     kept, named = kept[recalled[kept] != BACKGROUND], recalled >= 0
     nearest[named], ood[named] = recalled[named], np.minimum(1 - ood[named], 0.499)
-    return Detections(xyxy[kept], score[kept], ood[kept], np.array(classes.names)[nearest[kept]]), rows[kept]
-
-
-def _with_proposals(scored: Scores, proposals: np.ndarray) -> Scores:
-    """A box without an embedding is unknown, and takes the rest from the candidate that it overlaps most."""
-    xyxy, overlap = proposals[:, :4], iou(proposals[:, :4], scored.xyxy)
-    like = Scores(*(column[overlap.argmax(1)] for column in scored))
-    recalled = np.where(overlap.max(1) > 0.5, like.recalled, UNKNOWN)
-    more = like._replace(score=proposals[:, 4], ood=np.ones(len(xyxy)), xyxy=xyxy, recalled=recalled)
-    return Scores(*map(np.concatenate, zip(scored, more, strict=True)))
+    found = Detections(xyxy[kept], score[kept], ood[kept], np.array(classes.names)[nearest[kept]])
+    return found[passing := found.passing(min_score)], rows[kept][passing]

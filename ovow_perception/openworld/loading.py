@@ -9,11 +9,15 @@ import numpy as np
 from ovow_bags.errors import OvowError
 from ..backbones import Backbone, open_backbone
 from ..core.arrays import unit
+from ..core.fitted import read_fitted
 from ..options import Names, Options
 from .classes import class_file, vocabulary
 from .classes.class_list import ClassList, plain, read_class_list
 from .classes.class_set import ClassSet, Origin
 from .methods import METHODS
+
+UNTUNED = "base"
+"""The method for weights that `best` was not fitted on. It finds more unknown objects than `paper`."""
 
 
 def hidden_names(options: Options) -> frozenset[str]:
@@ -31,11 +35,12 @@ def _text(classes: Names) -> ClassList:
 
 
 def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
-    hidden = hidden_names(options)
+    hidden, fitted = hidden_names(options), read_fitted(options.fitted)
     if not (path := class_file.named_file(options.classes)):
         text = read_class_list(options.classes)
         backbone = open_backbone(options.backbone, options.weights)
-        method = options.method or ("best" if backbone.tuned else "paper")
+        backbone.use(fitted)
+        method = options.method or ("best" if backbone.tuned else UNTUNED)
         classes = zero_shot(backbone, text, method, hidden)
         return backbone.prompted(classes.prompts), classes
 
@@ -53,7 +58,10 @@ def open_classes(options: Options) -> tuple[Backbone, ClassSet]:
         raise OvowError(
             f"{path} was learned on the weights {origin.weights}, and {backbone.weights} holds others"
         )
-    return backbone.prompted(classes.prompts), classes
+    backbone.use(fitted)
+    if METHODS[classes.method].needs_tuning and not backbone.tuned:
+        raise OvowError(f"{path} was learned with constants from `ovow fit`: name their folder with fitted")
+    return backbone.prompted(classes.prompts), replace(classes, fitted=fitted)
 
 
 def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozenset[str]) -> ClassSet:
@@ -63,7 +71,7 @@ def zero_shot(backbone: Backbone, text: ClassList, method: str, hidden: frozense
     origin = Origin(backbone.name, backbone.weights, backbone.identity)
     styles = np.zeros((len(known), 3, 3), np.float32)
     classes = ClassSet(origin, method, text, hidden, (len(known),), known, known, styles, {"generic": w_0})
-    return METHODS[method].equipped(classes, backbone)
+    return METHODS[method].equipped(replace(classes, fitted=backbone.fitted), backbone)
 
 
 def extended(backbone: Backbone, earlier: ClassSet, more: ClassList, hidden: frozenset[str]) -> ClassSet:

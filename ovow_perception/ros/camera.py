@@ -161,7 +161,7 @@ class Camera:
         self.health.processed(
             arrival.arrived, stamp_ns and (self._node.get_clock().now().nanoseconds - stamp_ns) / 1e9
         )
-        self.health.unplaced = seen.problem
+        self.health.unplaced, self.health.no_ground = seen.problem, seen.found.no_ground
 
     def draw(self, arrival: Arrival, seen: Observation) -> None:
         if self._pictures.get_subscription_count():

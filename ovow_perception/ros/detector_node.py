@@ -17,7 +17,7 @@ from ovow_bags.errors import OvowError
 from ..core.detections import Detections
 from ..detector import Detector
 from ..frames.stream import ahead
-from ..options import Options
+from ..options import THRESHOLDS, Options
 from ..pipeline import Pipeline
 from ..scene.masks import read_masks
 from ..scene.scene import Scene
@@ -117,7 +117,8 @@ class DetectorNode(LifecycleNode):
                 self.get_logger().info(f"{camera.topic} -> {camera.output}")
 
     def _use(self, detector: Detector, options: NodeOptions) -> None:
-        self._pipeline = Pipeline(detector := detector.with_min_score(options.min_score), self._scene)
+        detector = detector.with_min_score(options.min_score, options.min_unknown_score)
+        self._pipeline = Pipeline(detector, self._scene)
         self._batch_size = detector.runtime.batch_size
         self._reports.labels(detector)
         self.get_logger().info(detector.describe())
@@ -136,7 +137,7 @@ class DetectorNode(LifecycleNode):
             return SetParametersResult(successful=False, reason=str(error))
         with self._publishing:
             self._options, self._inbox.shares, self._scene.masks = options, shares, masks
-            if detector and names & {"classes", "min_score"}:
+            if detector and names & {"classes", *THRESHOLDS}:
                 self._use(detector, options)
         return_freed_memory()
         return SetParametersResult(successful=True)

@@ -28,6 +28,8 @@ class Health:
         """Why the latest frame's objects got no positions, although there is a CameraInfo."""
         self.missing = False
         """Whether the latest 3D objects were published without this camera's."""
+        self.no_ground = False
+        """Whether the ground network found none ahead in the latest frame."""
         self.others = ""
         """The image topics that do exist, while this one is silent."""
         self._blind, self._blind_stamp_ns = "", 0
@@ -116,6 +118,7 @@ class Health:
             (self.missing, ERROR, f"missing from detections_3d: {self.unplaced or _UNPLACED}"),
             ("bad" in recent, WARN, recent.get("bad")),
             (self.unplaced, WARN, f"no positions: {self.unplaced}"),
+            (self.no_ground, WARN, "no ground is seen, so small obstacles may be missed"),
             (not self._results, WARN, "no frame processed yet"),
         ]
         return next(((level, str(text)) for holds, level, text in checks if holds), (OK, "ok"))

@@ -37,7 +37,7 @@ class Reports:
     def labels(self, detector: Detector) -> None:
         names = (*detector.names, UNKNOWN)
         classes = [VisionClass(class_id=index, class_name=name) for index, name in enumerate(names)]
-        threshold = float(detector.min_score)
+        threshold = min(detector.min_scores)
         self._labels.publish(LabelInfo(header=self._header(), class_map=classes, threshold=threshold))
 
     def frame(self, seen: Observation, stamp: Any, options: NodeOptions) -> None:

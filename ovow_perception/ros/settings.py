@@ -7,10 +7,10 @@ from typing import Any
 
 from ovow_bags.errors import OvowError
 from ovow_bags.options import setting
-from ..options import Names, Options
+from ..options import THRESHOLDS, Names, Options
 from ..scene.settings import SceneOptions, per_camera
 
-LIVE = ("classes", "min_score", "masks", "priorities", "max_latency", "max_silence")
+LIVE = ("classes", *THRESHOLDS, "masks", "priorities", "max_latency", "max_silence")
 """The parameters that may change while the node runs."""
 
 

@@ -1,6 +1,6 @@
-"""What executes a backbone's image graph, one file each.
+"""What executes a network's image graph, one file each.
 
-Each runtime's module is named after it and has `variants(backbone, device)`, which yields the runtime at each
+Each runtime's module is named after it and has `variants(network, device)`, which yields the runtime at each
 precision worth trying, the fastest first.
 """
 
@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ovow_bags.errors import OvowError
-from ..backbones import Backbone
+from ..backbones import Network
 from ..core.cache import cache_dir
 from ..core.hashes import cache_key
 from .base import Runtime
@@ -36,35 +36,35 @@ def gpu_count() -> int:
     return count.value
 
 
-def engine_folder(backbone: Backbone, device: str) -> Path:
+def engine_folder(network: Network, device: str) -> Path:
     """Where the TensorRT engines of these weights on this model of GPU are kept."""
     from . import cuda
 
     cuda.require(device)
-    return cache_dir() / "tensorrt" / cache_key(backbone.identity, cuda.processor(device))
+    return cache_dir() / "tensorrt" / cache_key(network.identity, cuda.processor(device))
 
 
-def _automatic(backbone: Backbone, device: str) -> tuple[list[str], str]:
+def _automatic(network: Network, device: str) -> tuple[list[str], str]:
     """The runtimes to try, and why the first comes first."""
     if device == "cpu":
         return ["openvino", "torch"], "it is the fastest on a CPU"
     if not find_spec("tensorrt"):
         return ["torch"], "TensorRT is not installed"
-    if not any(engine_folder(backbone, device).glob("*.engine")):  # nobody expects a start to take minutes
+    if not any(engine_folder(network, device).glob("*.engine")):  # nobody expects a start to take minutes
         return ["torch"], "no TensorRT engine has been built yet: `ovow export` builds one"
     return ["tensorrt", "torch"], "an engine has been built for these weights and this GPU"
 
 
-def open_runtime(backbone: Backbone, name: str, device: str | None, batch_size: int | None = None) -> Runtime:
+def open_runtime(network: Network, name: str, device: str | None, batch_size: int | None = None) -> Runtime:
     """The fastest runtime of that name, or of any for "auto", that passes its self-check."""
     device = device or ("cuda" if name == "tensorrt" or (name != "openvino" and gpu_count()) else "cpu")
-    options, reason = _automatic(backbone, device) if name == "auto" else ([name], "")
+    options, reason = _automatic(network, device) if name == "auto" else ([name], "")
     failures: list[str] = []
     for option in options:
         try:
-            for runtime in import_module(f".{option}", __name__).variants(backbone, device):
+            for runtime in import_module(f".{option}", __name__).variants(network, device):
                 runtime.batch_size = int(batch_size or runtime.batch_size)
-                if not (problem := disagreement(backbone, runtime)):
+                if not (problem := disagreement(network, runtime)):
                     for failure in failures:
                         log.warning("Using %s because %s", runtime.description, failure)
                     runtime.reason = "; ".join(failures) or reason

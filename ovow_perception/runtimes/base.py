@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..backbones import Backbone
+from ..backbones import Network
 from ..core.arrays import Array, on_host
 from ..frames.stream import batches
 
@@ -31,17 +31,17 @@ class Runtime(Protocol):
     """Whether the resizing and the head are to run on its device too."""
 
     def __call__(self, pixels: np.ndarray, *guide: np.ndarray) -> Sequence[np.ndarray]:
-        """The graph's outputs, floats in fp32, for (B, H, W, 3) prepared frames and a backbone's guide."""
+        """The graph's outputs, floats in fp32, for (B, H, W, 3) prepared frames and a network's guide."""
 
 
-def infer(backbone: Backbone, runtime: Any, pictures: Sequence[Array]) -> list[Outputs]:
+def infer(network: Network, runtime: Any, pictures: Sequence[Array]) -> list[Outputs]:
     """Each picture's outputs, on the host. Those that the network takes at one size share batches."""
     if runtime.resident:
-        return runtime.infer(backbone, pictures)
-    prepared = (backbone.prepare(on_host(picture)) for picture in pictures)
+        return runtime.infer(network, pictures)
+    prepared = (network.prepare(on_host(picture)) for picture in pictures)
     stacks = (
         np.stack(batch)
         for _, run in groupby(prepared, np.shape)
         for batch in batches(run, runtime.batch_size)
     )
-    return [each for pixels in stacks for each in zip(*runtime(pixels, *backbone.guide), strict=True)]
+    return [each for pixels in stacks for each in zip(*runtime(pixels, *network.guide), strict=True)]

@@ -1,4 +1,4 @@
-"""A backbone's image graph as ONNX, for one size of prepared frame. The batch and the guide may vary."""
+"""A network's image graph as ONNX, for one size of prepared frame. The batch and the guide may vary."""
 
 import math
 import warnings
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ovow_bags.errors import OvowError
 from ovow_bags.files import atomic
-from ..backbones import Backbone
+from ..backbones import Network
 from .torch import in_fp32
 
 OPSET = 17
@@ -60,25 +60,25 @@ class _AdaptiveMax(torch.nn.Module):
         return x
 
 
-def export(backbone: Backbone, shape: tuple[int, ...], dtype: torch.dtype, path: Path) -> None:
+def export(network: Network, shape: tuple[int, ...], dtype: torch.dtype, path: Path) -> None:
     """`shape` is a prepared frame's. The inputs are `pixels`, then `guide0` and so on."""
-    guides = [f"guide{index}" for index in range(len(backbone.guide))]
-    example = (torch.zeros(1, *shape, dtype=torch.uint8), *map(torch.tensor, backbone.guide))
-    axes = {name: {0: "batch"} for name in ("pixels", *backbone.outputs)} | {
+    guides = [f"guide{index}" for index in range(len(network.guide))]
+    example = (torch.zeros(1, *shape, dtype=torch.uint8), *map(torch.tensor, network.guide))
+    axes = {name: {0: "batch"} for name in ("pixels", *network.outputs)} | {
         name: {0: "text"} for name in guides
     }
     with torch.inference_mode(False), warnings.catch_warnings(), atomic(path) as partial:
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by the self-check
         try:
             torch.onnx.export(
-                _Exported(backbone.graph(), dtype).eval(),
+                _Exported(network.graph(), dtype).eval(),
                 example,
                 str(partial),
                 input_names=["pixels", *guides],
-                output_names=list(backbone.outputs),
+                output_names=list(network.outputs),
                 dynamic_axes=axes,
                 opset_version=OPSET,
                 dynamo=False,  # the graphs are written for the tracer
             )
         except torch.onnx.OnnxExporterError as error:
-            raise OvowError(f"{backbone.weights} cannot be written as ONNX: {error}") from error
+            raise OvowError(f"{network.weights} cannot be written as ONNX: {error}") from error

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from ovow_bags.errors import OvowError
 from ovow_bags.files import atomic
-from ..backbones import Backbone
+from ..backbones import Network
 from ..core.cache import cache_dir
 from ..core.hashes import cache_key
 
@@ -33,8 +33,8 @@ class OpenVinoRuntime:
     resident = False
     reason = ""
 
-    def __init__(self, core: ov.Core, backbone: Backbone, precision: str, int8: bool = False) -> None:
-        self._requests = cache(partial(_requests, core, backbone, precision, int8))
+    def __init__(self, core: ov.Core, network: Network, precision: str, int8: bool = False) -> None:
+        self._requests = cache(partial(_requests, core, network, precision, int8))
         self._requests(1)
         self._lock = threading.Lock()
         self.precision = "int8" if int8 else PRECISIONS[precision]
@@ -57,23 +57,23 @@ class OpenVinoRuntime:
 
 
 def _requests(
-    core: ov.Core, backbone: Backbone, precision: str, int8: bool, count: int
+    core: ov.Core, network: Network, precision: str, int8: bool, count: int
 ) -> list[ov.InferRequest]:
     config: dict[str, object] = {"NUM_STREAMS": count} if count > 1 else {"PERFORMANCE_HINT": "LATENCY"}
     # Pinned threads would fight for the same cores with those of every other node that pins.
     config |= {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
-    compiled = core.compile_model(_exported(core, backbone, int8), "CPU", config)
+    compiled = core.compile_model(_exported(core, network, int8), "CPU", config)
     return [compiled.create_infer_request() for _ in range(count)]
 
 
-def variants(backbone: Backbone, device: str) -> Iterator[OpenVinoRuntime]:
+def variants(network: Network, device: str) -> Iterator[OpenVinoRuntime]:
     if device != "cpu":
         raise OvowError(f"the openvino runtime runs on the device cpu, not {device}")
     core = ov.Core()
-    if backbone.int8:
-        yield OpenVinoRuntime(core, backbone, precisions(core)[0], True)
+    if network.int8:
+        yield OpenVinoRuntime(core, network, precisions(core)[0], True)
     for precision in precisions(core):
-        yield OpenVinoRuntime(core, backbone, precision)
+        yield OpenVinoRuntime(core, network, precision)
 
 
 def precisions(core: ov.Core) -> list[str]:
@@ -88,10 +88,8 @@ def _weight_bits() -> int:
     return 7 if "sse2" in flags and "vnni" not in flags else 8
 
 
-def _exported(core: ov.Core, backbone: Backbone, int8: bool) -> ov.Model:
-    key = cache_key(
-        backbone.identity, backbone.revision, "one frame", int8 and _weight_bits(), ov.__version__
-    )
+def _exported(core: ov.Core, network: Network, int8: bool) -> ov.Model:
+    key = cache_key(network.identity, network.revision, "one frame", int8 and _weight_bits(), ov.__version__)
     path = cache_dir() / "openvino" / key / "model.xml"
     try:
         return core.read_model(path)
@@ -102,19 +100,19 @@ def _exported(core: ov.Core, backbone: Backbone, int8: bool) -> ov.Model:
             return core.read_model(path)  # another process may have made it meanwhile
         except RuntimeError:
             shutil.rmtree(path.parent, ignore_errors=True)
-            _export(backbone, int8, path)
+            _export(network, int8, path)
     return core.read_model(path)
 
 
-def _export(backbone: Backbone, int8: bool, path: Path) -> None:
+def _export(network: Network, int8: bool, path: Path) -> None:
     import torch
 
-    log.info("Exporting %s for OpenVINO, once", backbone.weights)
-    pixels = backbone.prepare(np.zeros((18, 160, 3), np.uint8))[None]  # a strip is the quickest to trace
-    example = tuple(map(torch.from_numpy, (pixels, *backbone.guide)))
-    shape = pixels.shape if backbone.size else (1, -1, -1, 3)
-    graph = backbone.int8_graph(_weight_bits()) if int8 else backbone.graph()
-    inputs = [(shape, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in backbone.guide)]
+    log.info("Exporting %s for OpenVINO, once", network.weights)
+    pixels = network.prepare(np.zeros((18, 160, 3), np.uint8))[None]  # a strip is the quickest to trace
+    example = tuple(map(torch.from_numpy, (pixels, *network.guide)))
+    shape = pixels.shape if network.size else (1, -1, -1, 3)
+    graph = network.int8_graph(_weight_bits()) if int8 else network.graph()
+    inputs = [(shape, ov.Type.u8), *(((-1, *a.shape[1:]), ov.Type(a.dtype)) for a in network.guide)]
     with warnings.catch_warnings(), atomic(path.parent) as folder:
         warnings.simplefilter("ignore")  # the tracer's doubts are settled by the self-check
         model = ov.convert_model(graph, example_input=example, input=inputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ovow_bags.errors import OvowError
 from ovow_bags.files import atomic
-from ..backbones import Backbone
+from ..backbones import Backbone, Network
 from ..core.boxes import area, iou
 from ..core.cache import cache_dir
 from ..core.candidates import Candidates
@@ -24,30 +24,30 @@ class Bounds(NamedTuple):
     max_logit_error: float
     min_shared: float
     """The share of the locations that both graphs chose, or merged alike."""
+    max_map_error: float
+    """Of the ground network: the share of a cell's probability that goes to other kinds."""
 
 
 BOUNDS = {
-    "int8": Bounds(0.98, 0.8, 0.6, 0.6),
-    "bf16": Bounds(0.99, 0.9, 0.4, 0.8),
-    "fp16": Bounds(0.99, 0.95, 0.4, 0.85),
-    "fp32": Bounds(0.995, 0.95, 0.25, 0.9),
+    "int8": Bounds(0.98, 0.8, 0.6, 0.6, 0.08),
+    "bf16": Bounds(0.99, 0.9, 0.4, 0.8, 0.04),
+    "fp16": Bounds(0.99, 0.95, 0.4, 0.85, 0.02),
+    "fp32": Bounds(0.995, 0.95, 0.25, 0.9, 0.01),
 }
-"""docs/backbones.md has the measurements. fp32 leaves room for a GPU's TF32, which rounds as fp16 does."""
+"""docs/networks.md has the measurements. fp32 leaves room for a GPU's TF32, which rounds as fp16 does."""
 
 
 class Disagreement(OvowError):
     """A part of a runtime that is made on first use has failed its own check."""
 
 
-def disagreement(backbone: Backbone, runtime: Runtime) -> str | None:
+def disagreement(network: Network, runtime: Runtime) -> str | None:
     """Why the runtime must not be used, if so."""
-    check = partial(_of_runtime, backbone, runtime)
+    check = partial(_of_runtime, network, runtime)
     # An engine belongs to one batch size, so another must be built and checked now, and not on a first frame.
     batch = [runtime.batch_size] if runtime.resident else []
     try:
-        return remembered(
-            (backbone.identity, backbone.revision, runtime.key, *batch), runtime.precision, check
-        )
+        return remembered((network.identity, network.revision, runtime.key, *batch), runtime.precision, check)
     except Disagreement as error:
         return str(error)
 
@@ -66,43 +66,44 @@ def remembered(subject: tuple[object, ...], precision: str, check: Callable[[], 
     return problem
 
 
-def _of_runtime(backbone: Backbone, runtime: Runtime) -> str | None:
+def _of_runtime(network: Network, runtime: Runtime) -> str | None:
     """On a GPU each shape costs an engine, so there it is one batch of frames that differ."""
     from .torch import TorchRuntime
 
     sizes = [(1600, 900)] * min(2, runtime.batch_size) if runtime.resident else [(640, 360), (200, 640)]
     frames, reference = (
         [scene(*size, sizes[:row].count(size)) for row, size in enumerate(sizes)],
-        TorchRuntime(backbone),
+        TorchRuntime(network),
     )
     reference.resident = runtime.resident  # so that both resize alike
-    each = zip(infer(backbone, runtime, frames), infer(backbone, reference, frames), sizes, strict=True)
-    return next(
-        filter(None, (compare(backbone, a, b, *size, runtime.precision) for a, b, size in each)), None
-    )
+    each = zip(infer(network, runtime, frames), infer(network, reference, frames), sizes, strict=True)
+    return next(filter(None, (compare(network, a, b, *size, runtime.precision) for a, b, size in each)), None)
 
 
 def of_network(
-    backbone: Backbone, network: Callable[..., Any], device: str, shape: Sequence[int], precision: str
+    network: Network, run: Callable[..., Any], device: str, shape: Sequence[int], precision: str
 ) -> str | None:
     """For a function of tensors that takes prepared frames of only this shape."""
     import torch
 
     from .torch import TorchRuntime
 
-    inputs = scene(shape[1], shape[0])[None], *backbone.guide
-    ours = [output[0].cpu().numpy() for output in network(*(torch.tensor(a, device=device) for a in inputs))]
-    theirs = [output[0] for output in TorchRuntime(backbone)(*inputs)]
-    return compare(backbone, ours, theirs, shape[1], shape[0], precision)
+    inputs = scene(shape[1], shape[0])[None], *network.guide
+    ours = [output[0].cpu().numpy() for output in run(*(torch.tensor(a, device=device) for a in inputs))]
+    theirs = [output[0] for output in TorchRuntime(network)(*inputs)]
+    return compare(network, ours, theirs, shape[1], shape[0], precision)
 
 
 def compare(
-    backbone: Backbone, ours: Outputs, theirs: Outputs, width: int, height: int, precision: str
+    network: Network, ours: Outputs, theirs: Outputs, width: int, height: int, precision: str
 ) -> str | None:
     """How one frame's outputs differ from those in fp32, if they do."""
     if not all(np.isfinite(output).all() for output in ours):
         return "NaN or infinity against fp32, as from an overflow"
-    return _compare(BOUNDS[precision], *(backbone.candidates(each, width, height) for each in (ours, theirs)))
+    if not isinstance(network, Backbone):
+        error = np.abs(ours[0] - theirs[0]).sum(0).mean() / 2
+        return None if error <= BOUNDS[precision].max_map_error else f"map error {error:.3f} against fp32"
+    return _compare(BOUNDS[precision], *(network.candidates(each, width, height) for each in (ours, theirs)))
 
 
 def _compare(bounds: Bounds, ours: Candidates, theirs: Candidates) -> str | None:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ovow_bags.errors import OvowError
 from ovow_bags.files import atomic
-from ..backbones import Backbone
+from ..backbones import Network
 from ..core.hashes import cache_key
 from . import cuda, engine_folder, onnx, self_check
 from .torch import GPU_REVISION, PRECISIONS, TensorRuntime
@@ -56,18 +56,18 @@ class Engine:
 class TensorRtRuntime(TensorRuntime):
     name = "tensorrt"
 
-    def __init__(self, backbone: Backbone, device: str, dtype: torch.dtype) -> None:
+    def __init__(self, network: Network, device: str, dtype: torch.dtype) -> None:
         super().__init__("TensorRT", trt.__version__, device, dtype)
-        self._backbone = backbone
+        self._network = network
         self._engines: dict[tuple[int, ...], Engine | OvowError] = {}
 
     def path(self, shape: tuple[int, ...]) -> Path:
         """Whatever makes an engine stale gives it another name."""
-        key = cache_key(self._backbone.revision, GPU_REVISION, self.key, self.batch_size)
-        return engine_folder(self._backbone, self.device) / f"{shape[1]}x{shape[0]}-{key}.engine"
+        key = cache_key(self._network.revision, GPU_REVISION, self.key, self.batch_size)
+        return engine_folder(self._network, self.device) / f"{shape[1]}x{shape[0]}-{key}.engine"
 
     def forward(self, pixels: Tensor, *guide: Tensor) -> Sequence[Tensor]:
-        if guide and len(guide[0]) > (most := self._backbone.longest_guide):
+        if guide and len(guide[0]) > (most := self._network.longest_guide):
             raise OvowError(f"an engine takes {most} prompts, not {len(guide[0])}: choose the runtime torch")
         if (shape := tuple(pixels.shape[1:])) not in self._engines:
             try:
@@ -83,34 +83,34 @@ class TensorRtRuntime(TensorRuntime):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
             try:
-                engine = Engine(path, self._backbone.outputs)
+                engine = Engine(path, self._network.outputs)
             except (FileNotFoundError, ValueError):
                 self._build(shape, path)
-                engine = Engine(path, self._backbone.outputs)
-        check = partial(self_check.of_network, self._backbone, engine, self.device, shape, self.precision)
+                engine = Engine(path, self._network.outputs)
+        check = partial(self_check.of_network, self._network, engine, self.device, shape, self.precision)
         if problem := self_check.remembered((str(path), path.stat().st_mtime_ns), self.precision, check):
             raise self_check.Disagreement(f"the engine for {shape[1]}x{shape[0]} is wrong: {problem}")
         return engine
 
     def _build(self, shape: tuple[int, ...], path: Path) -> None:
         log.info("Building an engine for %dx%d pixels, once. This takes minutes", shape[1], shape[0])
-        backbone, builder = self._backbone, trt.Builder(LOGGER)
+        network, builder = self._network, trt.Builder(LOGGER)
         # TensorRT 11 has no other kind of network, and has deprecated the flag.
         strongly_typed = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED) if _major() == 10 else 0
-        network = builder.create_network(strongly_typed)
-        parser = trt.OnnxParser(network, LOGGER)
+        definition = builder.create_network(strongly_typed)
+        parser = trt.OnnxParser(definition, LOGGER)
         with TemporaryDirectory(dir=path.parent) as folder:
-            onnx.export(backbone, shape, self.dtype, model := Path(folder, "model.onnx"))
+            onnx.export(network, shape, self.dtype, model := Path(folder, "model.onnx"))
             if not parser.parse_from_file(str(model)):
                 causes = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
-                raise OvowError(f"TensorRT cannot read {backbone.weights}: {' '.join(causes.split())}")
+                raise OvowError(f"TensorRT cannot read {network.weights}: {' '.join(causes.split())}")
         profile, config = builder.create_optimization_profile(), builder.create_builder_config()
         profile.set_shape("pixels", (1, *shape), *[(self.batch_size, *shape)] * 2)
-        for index, array in enumerate(backbone.guide):
-            lengths = 1, min(32, backbone.longest_guide), backbone.longest_guide
+        for index, array in enumerate(network.guide):
+            lengths = 1, min(32, network.longest_guide), network.longest_guide
             profile.set_shape(f"guide{index}", *((length, *array.shape[1:]) for length in lengths))
         config.add_optimization_profile(profile)
-        plan = builder.build_serialized_network(network, config)
+        plan = builder.build_serialized_network(definition, config)
         _succeed(plan is not None, "build an engine (if it was for want of memory, lower batch_size)")
         with atomic(path) as unfinished, unfinished.open("wb") as file:
             file.write(plan)
@@ -126,11 +126,11 @@ def _succeed(result: Any, action: str) -> None:
         raise OvowError(f"TensorRT could not {action}: its own message has the cause")
 
 
-def variants(backbone: Backbone, device: str) -> Iterator[TensorRtRuntime]:
+def variants(network: Network, device: str) -> Iterator[TensorRtRuntime]:
     if device == "cpu":
         raise OvowError("the tensorrt runtime runs on the device cuda, not cpu")
     cuda.require(device)
     if _major() < 10:
         raise OvowError(f"TensorRT {trt.__version__} is too old: install 10 or 11")
     for dtype in PRECISIONS:
-        yield TensorRtRuntime(backbone, device, dtype)
+        yield TensorRtRuntime(network, device, dtype)

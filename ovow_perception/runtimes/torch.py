@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..backbones import Backbone
+from ..backbones import Network
 from ..core.arrays import Array, on_host
 from . import cuda
 from .replay import KEPT, Replayed
@@ -32,7 +32,7 @@ class TensorRuntime(ABC):
         self.description = f"{library} on {cuda.processor(device)}, {str(dtype).removeprefix('torch.')}"
         self.key = f"{self.description} {version}" + f" {GPU_REVISION}" * self.resident
         self.batch_size = 8 if self.resident else 1
-        self._guide = lru_cache(1)(lambda backbone: [torch.tensor(a).to(self.device) for a in backbone.guide])
+        self._guide = lru_cache(1)(lambda network: [torch.tensor(a).to(self.device) for a in network.guide])
 
     @abstractmethod
     def forward(self, pixels: Tensor, *guide: Tensor) -> Sequence[Tensor]:
@@ -43,23 +43,23 @@ class TensorRuntime(ABC):
         outputs = self.forward(*(torch.from_numpy(array).to(self.device) for array in (pixels, *guide)))
         return [output.cpu().numpy() for output in outputs]
 
-    def infer(self, backbone: Backbone, pictures: Sequence[Array]) -> list[Sequence[np.ndarray]]:
+    def infer(self, network: Network, pictures: Sequence[Array]) -> list[Sequence[np.ndarray]]:
         """Each picture's outputs on the host, with the resizing done on the device."""
         with self.working(pictures):
             return [
                 each
-                for outputs in self.run(backbone, pictures)
+                for outputs in self.run(network, pictures)
                 for each in zip(*map(on_host, outputs), strict=True)
             ]
 
-    def run(self, backbone: Backbone, pictures: Sequence[Array]) -> Iterator[Sequence[Tensor]]:
+    def run(self, network: Network, pictures: Sequence[Array]) -> Iterator[Sequence[Tensor]]:
         """The outputs of each batch, on the device."""
         runs = (list(run) for _, run in groupby(pictures, lambda picture: picture.shape))
-        prepared = (backbone.prepare_batch(cuda.upload(run, self.device)) for run in runs)
+        prepared = (network.prepare_batch(cuda.upload(run, self.device)) for run in runs)
         for _, alike in groupby(prepared, lambda pixels: pixels.shape[1:]):
             first, *rest = alike
             for pixels in (torch.cat([first, *rest]) if rest else first).split(self.batch_size):
-                yield self.forward(pixels, *self._guide(backbone))
+                yield self.forward(pixels, *self._guide(network))
 
     @contextmanager
     def working(self, frames: Sequence[Array]) -> Iterator[None]:
@@ -72,10 +72,10 @@ class TensorRuntime(ABC):
 class TorchRuntime(TensorRuntime):
     name = "torch"
 
-    def __init__(self, backbone: Backbone, device: str = "cpu", dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, network: Network, device: str = "cpu", dtype: torch.dtype = torch.float32) -> None:
         super().__init__("PyTorch", torch.__version__, device, dtype)
         with cuda.working_on(device, "for the weights", "end other work on it, or choose a smaller backbone"):
-            self.graph = graph = backbone.graph().to(device, dtype)
+            self.graph = graph = network.graph().to(device, dtype)
         self.program = lru_cache(KEPT)(lambda *_shapes: Replayed(partial(in_fp32, graph)))
 
     def forward(self, *inputs: Tensor) -> Sequence[Tensor]:
@@ -86,7 +86,7 @@ def in_fp32(graph: torch.nn.Module, *inputs: Tensor) -> tuple[Tensor, ...]:
     return tuple(output.float() if output.is_floating_point() else output for output in graph(*inputs))
 
 
-def variants(backbone: Backbone, device: str) -> Iterator[TorchRuntime]:
+def variants(network: Network, device: str) -> Iterator[TorchRuntime]:
     cuda.require(device)
     for dtype in [torch.float32] if device == "cpu" else PRECISIONS:
-        yield TorchRuntime(backbone, device, dtype)
+        yield TorchRuntime(network, device, dtype)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ovow_bags.paths import info_topic
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
 from ..frames.frame import Frame
 from ..frames.sources import Source
 from .masks import Mask
@@ -18,7 +18,7 @@ class Recording(Scene):
         super().__init__(options, masks)
         self._source = source
 
-    def see(self, frame: Frame, found: Detections, min_score: float) -> Observation:
+    def see(self, frame: Frame, found: Detections, min_score: MinScore) -> Observation:
         """Give it every frame in turn, with the boxes from `lowest_score(min_score)` up."""
         for topic, message in frame.context:
             if hasattr(message, "transforms"):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ovow_bags.errors import OvowError
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore
 from ..frames.frame import Frame
 from .geometry import CameraView
 from .lens import Lens
@@ -64,7 +64,7 @@ class Scene:
         """From where up `see` wants its boxes."""
         return min_score if self.options.no_tracks else WEAK * min_score
 
-    def see(self, frame: Frame, found: Detections, min_score: float) -> Observation:
+    def see(self, frame: Frame, found: Detections, min_score: MinScore) -> Observation:
         if found.blind:
             return Observation(frame, found, found, np.empty(0, int), None)
         camera, mask, stamp_ns = (
@@ -77,7 +77,7 @@ class Scene:
         except OvowError as error:
             view, problem = None, str(error)
         tracked = frame.stamp_ns is not None and not self.options.no_tracks
-        taken = tracked | (found.score >= min_score)
+        taken = tracked | found.passing(min_score)
         rows = np.flatnonzero(taken & ~mask.covers(found.xyxy, *frame.size) if mask else taken)
         given, found = found, found[rows]
         if tracked:

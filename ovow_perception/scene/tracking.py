@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.detections import Detections
+from ..core.detections import Detections, MinScore, thresholds
 from .geometry import CameraView
 
 WEAK = 0.7
@@ -64,11 +64,12 @@ class Tracker:
             self._tracks.evidence[:] = 0
 
     def update(
-        self, found: Detections, stamp_ns: int, min_score: float, view: CameraView | None = None
+        self, found: Detections, stamp_ns: int, min_score: MinScore, view: CameraView | None = None
     ) -> tuple[Detections, np.ndarray]:
         """From detections from `WEAK * min_score` up to those that are reported, and their rows."""
         elapsed = (stamp_ns - self._stamp_ns) / 1e9
         count, score, ood = len(found), found.score.astype(float), found.ood.astype(float)
+        least = thresholds(min_score, found.is_unknown)
         new = _Tracks(
             id=np.zeros(count, int),
             xyxy=found.xyxy.astype(float),
@@ -81,20 +82,21 @@ class Tracker:
         missed = new[np.arange(0)]
         if self._tracks and 0 < elapsed < LOST_S:
             old, kept = self._predicted(self._tracks, elapsed, view), np.exp(-elapsed / MEMORY_S)
-            rows, matches = pair_up(_costs(new, old, score < min_score))
+            rows, matches = pair_up(_costs(new, old, score < least))
             before = np.zeros(count)
             before[rows] = old.evidence[matches].sum(1)
             new.evidence, old.evidence = (1 - kept) * new.evidence, kept * old.evidence
             _continue(new, rows, old[matches])
             missed = old[np.delete(np.arange(len(old.id)), matches)]
-            gain = np.exp(GAIN * (np.minimum(before / min_score, MOST_EVIDENCE) - 1)) if min_score else 1
+            evidence = np.divide(before, least, out=np.ones(count), where=least > 0)
+            gain = np.exp(GAIN * (np.minimum(evidence, MOST_EVIDENCE) - 1))
             score = np.maximum(score, gain * score / (gain * score + (1 - score)))
         born = np.flatnonzero(new.id == 0)
         new.id[born] = self._next_id + np.arange(len(born))
         self._next_id += len(born)
         self._tracks, self._stamp_ns, self._view = new + missed, stamp_ns, view
 
-        reported = (score >= min_score) | (found.score >= min_score)  # as the detector rounds it
+        reported = (score >= least) | found.passing(min_score)  # as the detector rounds it
         rows = np.flatnonzero(reported)[np.argsort(-score[reported], kind="stable")]
         judged = replace(found, score=score, ood=new.ood, nearest=new.nearest.astype(str), track=new.id)
         return judged[rows], rows

@@ -22,16 +22,21 @@ KINDS = {
 
 @pytest.fixture(scope="session")
 def options(tmp_path_factory):
-    """The backbone and weights options for a small stand-in."""
+    """The options for a small stand-in, with a single look."""
 
     @cache
     def made(kind):
         backbone, make = KINDS[kind]
         if backbone == "yolo-world" and not find_spec("ultralytics"):
             pytest.skip("needs ultralytics: run `make yolo-world`")
-        return {"backbone": backbone, "weights": str(make(tmp_path_factory.mktemp(kind)))}
+        return {"backbone": backbone, "weights": str(make(tmp_path_factory.mktemp(kind))), "detail": "fast"}
 
     return made
+
+
+@pytest.fixture(scope="session")
+def detector(fast):
+    return fast
 
 
 @pytest.fixture(scope="session")

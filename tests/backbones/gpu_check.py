@@ -1,6 +1,6 @@
 """`make gpu-check`: the GPU's tests and its speed table, from a checkout and without a network.
 
-It needs torch and transformers. Whatever needs more is skipped by name.
+It needs torch and transformers, and OpenCV for the second look. Whatever needs more is skipped by name.
 """
 
 import json
@@ -26,10 +26,11 @@ import transformers
 
 from ovow_perception import Detector, OvowError
 from ovow_perception.backbones import NAMES, owlvit, present_weights
-from ovow_perception.backbones.weights import fingerprint
+from ovow_perception.backbones.weights import downloaded, fingerprint
 from ovow_perception.core.boxes import iou
 from ovow_perception.deploy import speed
 from ovow_perception.deploy.peers import peers_of
+from ovow_perception.ground import network as ground
 from ovow_perception.openworld import head
 from ovow_perception.openworld.classes.mscal import Mscal
 from ovow_perception.runtimes import replay, self_check
@@ -72,6 +73,27 @@ def with_mscal(classes, width, levels=1):
     random, shape = np.random.default_rng(0), (levels, 2, 32)
     arrays = (random.normal(0, 0.1, s).astype(np.float32) for s in ((*shape, width), shape, shape, shape[:2]))
     return replace(classes, mscal=(Mscal(np.arange(2), *arrays),))
+
+
+def random_dinov2(folder):
+    torch.manual_seed(0)
+    transformers.Dinov2Model(
+        transformers.Dinov2Config(hidden_size=384, num_attention_heads=6)
+    ).save_pretrained(folder)
+    return folder
+
+
+def second_look_and_ground(detector):
+    """Against the CPU in fp32, and then timed."""
+    import_module("cv2")
+    runtime, weights = detector.runtime, detector.backbone.weights
+    ours = Detector(runtime=runtime.name, device=runtime.device, weights=weights)
+    theirs = Detector(runtime="torch", device="cpu", weights=weights)
+    for each in zip(*(one.candidates(FRAMES[:2], (), [True] * 2) for one in (ours, theirs)), strict=True):
+        assert each[0].view.max() == each[1].view.max() == 1
+        assert np.abs(each[0].ground - each[1].ground.astype(int)).mean() < 4
+        assert len(ours.head(each[0], 0))
+    speed_table(ours)
 
 
 def half_precision(detector):
@@ -172,6 +194,7 @@ def speed_table(detector):
 ROUNDS = 50
 EVERYWHERE = (half_precision, network_equals_the_cpus, head_equals_numpys, speed_table)
 ON_TORCH = (cuda_graphs_are_recorded, frames_on_the_device)
+ON_OWLVIT = (second_look_and_ground,)
 ONCE = (jpeg_decoding, learning, running_out_of_memory)
 
 
@@ -179,12 +202,12 @@ def opened(backbone, runtime, device, weights):
     if runtime == "tensorrt":
         import_module("tensorrt"), import_module("onnx")
     if backbone == "owlvit":
-        return Detector(runtime=runtime, device=device, weights=weights)
+        return Detector(runtime=runtime, device=device, weights=weights, detail="fast")
     if not present_weights(backbone):
         raise Skipped("its weights are not on this machine")
     if backbone == "yolo-world" and not find_spec("ultralytics"):
         raise Skipped("needs ultralytics")
-    return Detector(runtime=runtime, device=device, backbone=backbone)
+    return Detector(runtime=runtime, device=device, backbone=backbone, detail="fast")
 
 
 def run(device, weights):
@@ -210,7 +233,12 @@ def run(device, weights):
         for runtime, title, more in ("torch", "PyTorch", ON_TORCH), ("tensorrt", "TensorRT", ()):
             name = f"{title}, {backbone}"
             if detector := attempt(name, partial(opened, backbone, runtime, device, weights)):
-                for check in *EVERYWHERE, *more, *(ONCE if more and backbone == "owlvit" else ()):
+                for check in (
+                    *EVERYWHERE,
+                    *more,
+                    *(ON_OWLVIT if backbone == "owlvit" else ()),
+                    *(ONCE if more and backbone == "owlvit" else ()),
+                ):
                     attempt(f"{name}: {check.__name__.replace('_', ' ')}", partial(check, detector))
     others = [outcome for outcome in outcomes if not outcome.startswith("ok")]
     print(f"\n{len(outcomes) - len(others)} passed", *sorted(others), sep="\n")
@@ -227,6 +255,9 @@ def main():
             print("OWL-ViT's weights are not here, so random ones stand in: they cannot show an overflow")
             weights = random_owlvit(Path(folder, "weights"))
             owlvit.TUNED_ON = fingerprint(weights / "model.safetensors")  # so that the default head is timed
+        if not downloaded(ground.WEIGHTS, ground.FILES):
+            print("DINOv2's weights are not here, so random ones stand in")
+            ground.WEIGHTS = str(random_dinov2(Path(folder, "dinov2")))
         sys.exit(run("cuda", weights and str(weights)))
 
 

@@ -33,7 +33,7 @@ def test_a_stored_class_set_finds_what_it_learned(file, version, cat, picture, t
     assert [each["label"] for each in found].count(cat) == 2
 
 
-def test_a_stored_review_folder_is_served_added_to_and_learned(picture, detector, tmp_path):
+def test_a_stored_review_folder_is_served_added_to_and_learned(picture, tmp_path):
     path = shutil.copytree(STORED / "review", tmp_path / "review")
     with serving(path) as server, urlopen(f"{server.url}api/groups") as reply:
         assert b'"tabby"' in reply.read()
@@ -41,6 +41,16 @@ def test_a_stored_review_folder_is_served_added_to_and_learned(picture, detector
     folder = Folder(path)
     verdicts = [(group.state, group.name, group.crops) for group in folder.groups() if group.state != "open"]
     assert verdicts == [("named", "tabby", 11), ("background", None, 9)] and folder.counts()["crops"] > 31
-    learned = learn(folder, detector)
+    assert folder.detector_options["detail"] == "fast"  # stored as "standard", which then meant one look
+    learned = learn(folder)
     assert learned.path.name == "classes-2.safetensors"
     assert [(result.held_out, result.after.right) for result in learned.holdout] == [(2, 2), (1, 1)]
+
+
+def test_a_folder_that_was_stored_with_detail_far_still_finds_its_crops(tmp_path):
+    path = shutil.copytree(STORED / "review", tmp_path / "review")
+    with Folder(path).writing() as db:
+        db.execute("""UPDATE options SET value = '"far"' WHERE name = 'detail'""")
+    assert Folder(path).detector_options["detail"] == "far"
+    tabby = learn(Folder(path)).holdout[0]
+    assert (tabby.name, tabby.held_out, tabby.after.right) == ("tabby", 2, 2)

@@ -17,6 +17,7 @@ from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rig_messages import camera_info, mounts
 from sensor_msgs.msg import CameraInfo, Image
+from skimage import data as photos
 from soak import soak
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3D, Detection3DArray, LabelInfo, ObjectHypothesisWithPose
@@ -278,3 +279,17 @@ def test_a_minute_of_the_soak(probe, photo):
         figures[key] for key in ("bad", "changes", "refused", "restarts", "heard_3d", "heard_pictures")
     )
     assert figures["growth"] < 0.02
+
+
+def test_the_threshold_for_unknowns_changes_alone_and_no_ground_is_a_warning(
+    feed, change, health, insist, processes
+):
+    processes.callback(change, min_unknown_score="")
+    picture = raw_image(cv2.resize(photos.astronaut()[:250], (320, 180)))
+    assert "from 0 to 1" in change(min_unknown_score=2)
+    for known, unknown in (1, 0), (0, 1):
+        assert not change(min_score=known, min_unknown_score=unknown)
+        found = from_message(feed.ask(picture))
+        assert len(found) and (found.is_unknown == known).all()
+    insist(lambda: health(TOPIC)["message"].startswith("no ground is seen"), lambda: feed.send(picture))
+    assert health(TOPIC)["level"] == DiagnosticStatus.WARN

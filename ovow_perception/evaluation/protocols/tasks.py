@@ -83,5 +83,5 @@ def _scored(detector: Detector, frames: Frames, previous: Sequence[str], **optio
     results = dict(zip(frames, CandidateCache(detector).detect(frames), strict=True))
     found = {frame: boxes for frame, boxes in results.items() if boxes is not None}
     return score(
-        [*found], [*found.values()], detector.names, previous, min_score=detector.min_score, **options
+        [*found], [*found.values()], detector.names, previous, min_score=detector.min_scores, **options
     )

@@ -109,7 +109,7 @@ def _examples(
     """For each detector, JPEGs in base 64 of one frame with a handful of boxes, at the middle severity."""
     label, detector = next(iter(study.detectors.items()))
     frame = min(
-        frames, key=lambda f: abs((study.found(label, f, CLEAN).score >= detector.min_score).sum() - 6)
+        frames, key=lambda f: abs(study.found(label, f, CLEAN).passing(detector.min_scores).sum() - 6)
     )
     levels = sorted({condition.severity for condition in conditions[1:]})
     image, examples = frame.read(), {label: dict[str, str]() for label in study.detectors}
@@ -121,6 +121,6 @@ def _examples(
             caption = f"{condition.corruption.replace('_', ' ')} {condition.severity or ''}"
             for label, detector in study.detectors.items():
                 found = study.found(label, frame, condition)
-                found = replace(found, xyxy=found.xyxy * scale)[found.score >= detector.min_score]
+                found = replace(found, xyxy=found.xyxy * scale)[found.passing(detector.min_scores)]
                 examples[label][caption] = base64.b64encode(to_jpeg(draw(small, found))).decode()
     return examples

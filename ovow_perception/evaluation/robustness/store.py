@@ -24,7 +24,7 @@ def fingerprint(detector: Detector) -> str:
     words = [classes.words[section] for section in sorted(classes.words)]
     for array in classes.known, classes.prompted, classes.styles, classes.probes, *words, *learned:
         digest.update(array.tobytes())
-    weights = detector.method.constants
+    weights = classes.fitted.cues, classes.fitted.score
     return cache_key(detector.candidates_key, classes.method, classes.names, weights, digest.hexdigest())
 
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.detections import MinScore
 from ...data import LabelledFrame
+from ...options import THRESHOLDS
 from ..coco_ap import coco_ap
 from ..matching import Matches
 from ..metrics import Figures, figures, interval, mean, operating_point, resample, share
@@ -45,12 +47,12 @@ def summarise(
     return results
 
 
-def fates(clean: Matches, corrupted: Matches, min_score: float) -> Figures:
+def fates(clean: Matches, corrupted: Matches, min_score: MinScore) -> Figures:
     """Of the known objects that were found and named on the clean frames, what becomes of them."""
     objects, boxes, unknown = corrupted.objects, corrupted.boxes, len(corrupted.known)
     had = _named(clean, min_score) & (objects.label < unknown)
     lost = had & ~_named(corrupted, min_score)
-    taken, rows = boxes.score >= min_score, np.arange(len(had))
+    taken, rows = corrupted.taken(min_score)[:-1], np.arange(len(had))
     called_unknown = np.isin(rows, corrupted.lies_on[taken & (boxes.label == unknown)])
     return {
         "turned_unknown": share((lost & called_unknown).sum(), had.sum()),
@@ -58,8 +60,8 @@ def fates(clean: Matches, corrupted: Matches, min_score: float) -> Figures:
     }
 
 
-def _named(matches: Matches, min_score: float) -> np.ndarray:
-    return np.append(matches.boxes.score >= min_score, False)[matches.found_by]  # row -1 is no box
+def _named(matches: Matches, min_score: MinScore) -> np.ndarray:
+    return matches.taken(min_score)[matches.found_by]
 
 
 def _matches(study: Study, label: str, frames: Frames, condition: Condition) -> list[Matches]:
@@ -70,14 +72,14 @@ def _matches(study: Study, label: str, frames: Frames, condition: Condition) -> 
     ]
 
 
-def _figures(everything: Matches, own: Matches, min_score: float) -> dict[str, Figures]:
+def _figures(everything: Matches, own: Matches, min_score: MinScore) -> dict[str, Figures]:
     headline, point = figures(everything), operating_point(everything, min_score)
     kept = "known_map50", "unknown_ap50", "unknown_recall_at_1", "u_recall", "wi", "a_ose"
     return {
         "all": {
             "ap": coco_ap(everything)["ap"],
             **{name: headline[name] for name in kept},
-            **{name: value for name, value in point.items() if name != "min_score"},
+            **{name: value for name, value in point.items() if name not in THRESHOLDS},
         },
         "own": {"ap": coco_ap(own)["ap"], "known_map50": figures(own)["known_map50"]},
     }
@@ -87,7 +89,7 @@ def _grid(
     study: Study, label: str, frames: Frames, conditions: Sequence[Condition]
 ) -> tuple[dict[Condition, dict[str, Figures]], dict[Condition, np.ndarray]]:
     """Each condition's figures, and their bootstrap draws, which are of the same frames throughout."""
-    rows, draws, min_score = {}, {}, study.detectors[label].min_score
+    rows, draws, min_score = {}, {}, study.detectors[label].min_scores
     for condition in conditions:
         everything, own = _matches(study, label, frames, condition)
         if condition == CLEAN:
@@ -134,7 +136,7 @@ def _coco_o(
     rows = {}
     for name, frames in domains.items():
         everything, own = _matches(study, label, frames, CLEAN)
-        rows[name] = _figures(everything, own, study.detectors[label].min_score)
+        rows[name] = _figures(everything, own, study.detectors[label].min_scores)
     robustness = {
         protocol: effective_robustness(
             [row[protocol]["ap"] for row in rows.values()], clean[protocol]["ap"] if clean else None

@@ -85,6 +85,7 @@ def _memory(arrays: dict[str, np.ndarray]) -> Memory:
 
 
 def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSet:
+    vectors: dict[str, Any] = {name: arrays[name] for name in _VECTORS}
     classes = ClassSet(
         origin=Origin(**header["origin"]),
         method=header["method"],
@@ -97,7 +98,7 @@ def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ClassSe
             for index in range(header["mscal"])
         ),
         memory=_memory(arrays) if header["format"] > 1 else None,
-        **{name: arrays[name] for name in _VECTORS},
+        **vectors,
     )
     if (
         not len(classes.names) == len(classes.known) == sum(classes.tasks)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import library
 from ...core.candidates import Candidates
+from ...core.fitted import Fitted, shipped
 from .class_list import ClassList
 from .memory import Memory
 from .mscal import Mscal
@@ -42,6 +43,8 @@ class ClassSet:
     """(P, F) box-quality probes, which only `best` has: the shipped one, and one for each learned task."""
     mscal: tuple[Mscal, ...] = ()
     memory: Memory | None = None
+    fitted: Fitted = field(default_factory=shipped)
+    """The constants with which it is used. A file does not hold them."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,14 +1,19 @@
 """The plain method, in which "object" is one more class. The others change what they must."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...backbones import Backbone
-from ...core.arrays import Array, highest, library, like, sigmoid, unit, where_needed
+from ...core.arrays import Array, best_first, highest, library, like, sigmoid, unit, where_needed
 from ...core.candidates import Candidates
 from ..classes.class_set import ClassSet
 from ..classes.mscal import ood_score
+
+Weights = Mapping[str, Mapping[str, Any]]
+"""For each of several sums, the weight of each cue."""
+SHORTLIST = 128
 
 
 class Scores(NamedTuple):
@@ -25,16 +30,35 @@ class Scores(NamedTuple):
     """What the class set's memory says, should the box be unknown. The head fills in these two."""
 
 
+class Evidence(NamedTuple):
+    """What a method makes of its most promising candidates, before the ground map has a say."""
+
+    rows: Array
+    nearest: Array
+    known: Array
+    """The log odds of a known object against nothing."""
+    unknown: Array
+    veto: Array
+    cues: dict[str, Array]
+
+
+def total(cues: Mapping[str, Array], weights: Mapping[str, Any]) -> Array:
+    return sum(weight * cues[cue] for cue, weight in weights.items())
+
+
 class Base:
-    min_score = 0.05
+    grounded_as = "base"
+    """Its section among the weights that join a method with the ground map."""
+    min_score = min_unknown_score = 0.05
+    """The second holds where the ground network has a say."""
     discovery_scores: tuple[float, float] | None = None
     """The least score of an object that is seen again, and of one seen once, if not `min_score`."""
     uses_vocabulary = False
     """Whether it knows the names of unknown objects, so that hiding them matters."""
     learns_boxes = False
     """Whether learning also fits the labels' box style and a box-quality probe."""
-    constants: Any = None
-    """Whatever else than the class set its results depend on."""
+    needs_tuning = False
+    """Whether it works only on weights that its constants were fitted on."""
 
     def equipped(self, classes: ClassSet, backbone: Backbone) -> ClassSet:
         """A new class set, with all else that this method reads from one."""
@@ -42,16 +66,32 @@ class Base:
 
     def score(self, candidates: Candidates, classes: ClassSet, min_score: float) -> Scores:
         """Runs on numpy and on torch. No work is owed to a box below `min_score`."""
+        rows, nearest, known, unknown, veto, _ = self.odds(candidates, classes, min_score)
+        return Scores(rows, self.either(known, unknown), sigmoid(unknown - known), nearest, veto)
+
+    def odds(self, candidates: Candidates, classes: ClassSet, min_score: float) -> Evidence:
         logits = classes.logits(candidates)
         known, unknown = highest(logits), candidates.logits(unit(self.w_unknown(classes))[None])[:, 0]
-        score, nearest = sigmoid(library(known).maximum(known, unknown)), logits.argmax(1)
-        ood = sigmoid(unknown - known)
+        nearest = logits.argmax(1)
         veto = where_needed(
-            (score >= min_score) & (ood < 0.5),
+            (sigmoid(known) >= min_score) & (known > unknown),
             lambda rows: sigmoid(ood_score(classes.mscal, candidates[rows], nearest[rows])),
-            0 * score,
+            0 * known,
         )
-        return Scores(like(score, np.arange(len(score))), score, ood, nearest, veto)
+        return Evidence(like(known, np.arange(len(known))), nearest, known, unknown, veto, {})
+
+    def either(self, known: Array, unknown: Array) -> Array:
+        """The score of a box with these log odds."""
+        return sigmoid(library(known).maximum(known, unknown))
+
+    def evidence(self, candidates: Candidates, classes: ClassSet) -> Evidence:
+        """`odds` of a shortlist, with the cues that `grounding` reads of every method."""
+        *columns, cues = found = self.odds(candidates, classes, 0)
+        generic = highest(candidates.logits(classes.words["generic"]))[found.rows]
+        cues |= {"generic": generic, "objectness": np.logaddexp(found.unknown, generic)}
+        cues["least_unknown"] = found.unknown.clip(min=-8)
+        short = best_first(np.maximum(found.known, generic))[:SHORTLIST]
+        return Evidence._make([*(each[short] for each in columns), {n: c[short] for n, c in cues.items()}])
 
     def w_unknown(self, classes: ClassSet) -> np.ndarray:
         return classes.w_0

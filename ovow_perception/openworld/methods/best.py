@@ -2,46 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import yaml
 
 from ovow_bags.errors import OvowError
 from ...backbones import Backbone
-from ...core.arrays import library, sigmoid
+from ...core.arrays import Array, library, sigmoid
 from ...core.candidates import Candidates
 from ..classes import vocabulary
 from ..classes.class_set import ClassSet
 from . import probe
-from .base import Base, Scores
+from .base import Base, Evidence, Weights, total
 from .cues import read_cues
-
-Weights = Mapping[str, Mapping[str, Any]]
 
 
 class Best(Base):
-    min_score = 0.35
+    grounded_as = "best"
+    min_score, min_unknown_score = 0.35, 0.25
+    """The second counts a missed obstacle as three times as dear as a phantom."""
     discovery_scores = 0.15, 0.4
-    uses_vocabulary = learns_boxes = True
-
-    def __init__(self) -> None:
-        self.constants = yaml.safe_load((files("ovow_config") / "best.yaml").read_text())
+    uses_vocabulary = learns_boxes = needs_tuning = True
 
     def equipped(self, classes: ClassSet, backbone: Backbone) -> ClassSet:
         if not backbone.tuned:
-            raise OvowError(f"the method best is made for OWL-ViT B/32, not {backbone.weights}: choose paper")
+            raise OvowError(
+                f"the method best is not tuned for {backbone.weights}: choose base, or run `ovow fit`"
+            )
         words = vocabulary.words(
             backbone, sorted(classes.text.words() | classes.hidden), classes.text.background
         )
         return replace(classes, words=words, probes=probe.shipped(backbone, sorted(classes.hidden)))
 
-    def score(self, candidates: Candidates, classes: ClassSet, min_score: float) -> Scores:
+    def odds(self, candidates: Candidates, classes: ClassSet, min_score: float) -> Evidence:
         rows, nearest, cues = read_cues(candidates, classes)
-        known, unknown = log_odds(cues, self.constants)
-        score = sigmoid(library(known).logaddexp(known, unknown))
-        return Scores(rows, score, sigmoid(unknown - known), nearest, 0 * score)  # MSCAL is one of the cues
+        known, unknown = log_odds(cues, classes.fitted.cues)
+        return Evidence(rows, nearest, known, unknown, 0 * known, cues)  # MSCAL is one of the cues
+
+    def either(self, known: Array, unknown: Array) -> Array:
+        return sigmoid(library(known).logaddexp(known, unknown))
 
     def nms_iou(self, is_known: np.ndarray) -> np.ndarray:
         """Gentler on known boxes, such as a rider on a bicycle or people abreast."""
@@ -53,11 +52,8 @@ def log_odds(cues: Mapping[str, Any], weights: Weights) -> tuple[Any, Any]:
 
     An unknown shows itself in two ways: as a whole object that no word explains, or by a word that names it.
     """
-
-    def total(part: str) -> Any:
-        return sum(weight * cues[cue] for cue, weight in weights[part].items())
-
+    part = {name: total(cues, own) for name, own in weights.items()}
     street = cues["street"]
-    either = library(street).logaddexp(total("nameless"), total("named") + street * total("named on streets"))
-    unknown = total("unknown") + either + street * total("unknown on streets")
-    return total("known") + street * total("known on streets"), unknown
+    either = library(street).logaddexp(part["nameless"], part["named"] + street * part["named on streets"])
+    unknown = part["unknown"] + either + street * part["unknown on streets"]
+    return part["known"] + street * part["known on streets"], unknown

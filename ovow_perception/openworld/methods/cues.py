@@ -15,8 +15,8 @@ from ...core.boxes import area, intersection, iou
 from ...core.candidates import Candidates
 from ..classes.class_set import ClassSet
 from ..classes.mscal import ood_score
+from .base import SHORTLIST
 
-SHORTLIST = 128
 JUDGED_BY_MSCAL = 32
 FULLY_LEARNED = 0.2
 """How far training moves the vector of a class with many boxes. It raises the class's logits as it does."""

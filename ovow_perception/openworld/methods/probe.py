@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 
 from ...backbones import Backbone
+from ...core.fitted import PROBE
 from ..classes import vocabulary
-
-SHIPPED = Path(str(files("ovow_config")), "probe.safetensors")
 
 
 def shipped(backbone: Backbone, hidden: Sequence[str]) -> np.ndarray:
     """(1, F), or (0, F) if its training labels held a hidden name or a synonym of one."""
-    with safe_open(SHIPPED, "numpy") as file:
+    with safe_open(backbone.fitted.path(PROBE), "numpy") as file:
         probe, saw = file.get_tensor("probe")[None], json.loads(file.metadata()["saw"])
     if not hidden:
         return probe
