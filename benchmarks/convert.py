@@ -24,7 +24,7 @@ from ovow_bags.convert import Conversion
 from ovow_bags.encoder import Encoder
 from ovow_bags.reader import Bag
 from ovow_bags.recipe import Recipe
-from ovow_bags.records import Calibration, Frame, Labels, Pose
+from ovow_bags.records import Calibration, CameraSample, Labels, Pose
 from ovow_bags.writer import write_bag
 
 VERSION = "v1.0-mini"
@@ -63,7 +63,9 @@ def devkit_loop(root, out):
         )
         calibration = Calibration(mount, tuple(map(tuple, sensor["camera_intrinsic"])), ())
         size, stamp = (data["width"], data["height"]), data["timestamp"] * 1000
-        return Frame(root / data["filename"], *size, name, data["channel"], stamp, calibration, ego, labels)
+        return CameraSample(
+            root / data["filename"], *size, name, data["channel"], stamp, calibration, ego, labels
+        )
 
     for scene in nusc.scene:
         frames = [

@@ -24,7 +24,7 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from ovow_perception import Detector
+from ovow_perception import Detector, Pipeline  # noqa: F401  (before `frames` patches Detector)
 from ovow_perception.cli.main import main as ovow
 from ovow_perception.core.cache import cache_dir
 from ovow_perception.frames.draw import to_jpeg
@@ -88,6 +88,7 @@ def starts(work):
         "--out",
         work / "out",
         "--overwrite",
+        "--detail=fast",
     )
     print("ovow --help:", process("--help"))
     print("ovow doctor:", process("doctor"))
@@ -97,7 +98,7 @@ def starts(work):
 
 def frames(work):
     """The command's time for each frame, with its pictures and without its start."""
-    detector = Detector()
+    detector = Detector(detail="fast")
     for size in (320, 240), (1920, 1080), (3840, 2160):
         rgb, name = photo(*size), "{}x{}".format(*size)
         inputs = {suffix: copies(work / (name + suffix), rgb, suffix, FRAMES) for suffix in (".jpg", ".png")}
@@ -108,7 +109,7 @@ def frames(work):
         video.release()
         row = [f"Detector {ms_a_frame(detector, rgb)}"]
         for suffix, path in inputs.items():
-            shared = mock.patch("ovow_perception.detector.Detector", lambda: detector)
+            shared = mock.patch("ovow_perception.detector.Detector", lambda **_: detector)
             with shared, contextlib.redirect_stdout(io.StringIO()):
                 start = time.perf_counter()
                 assert ovow(["detect", str(path), "--out", f"{path}.out"]) == 0
@@ -119,32 +120,41 @@ def frames(work):
 def classes(work):
     """The names are new to the text cache, which has the vocabulary."""
     rgb, cache = photo(1920, 1080), work / "cache"
-    Detector()
+    Detector(detail="fast")
     shutil.copytree(cache_dir() / "text", cache / "text")
     for folder in "openvino", "checks", "hashes":
         (cache / folder).symlink_to(cache_dir() / folder)
     kinds = ["red", "green", "blue", "old", "new", "small", "large", "wet", "dusty", "broken", "wooden"]
     things = ["cart", "crate", "lamp", "sign", "tank", "drum", "pump", "gate", "hose", "pole", "sack"]
     names = (" ".join(words) for words in itertools.product(things, things, kinds))
-    detect = "detect", copies(work / "one", rgb, ".jpg", 1), "--out", work / "out", "--overwrite"
+    detect = (
+        "detect",
+        copies(work / "one", rgb, ".jpg", 1),
+        "--out",
+        work / "out",
+        "--overwrite",
+        "--detail=fast",
+    )
     for count in 1, 80, 1203:
         (file := work / f"{count}.txt").write_text("\n".join(itertools.islice(names, count)))
         with mock.patch.dict(os.environ, OVOW_CACHE=str(cache)):
             cold, warm = (process(*detect, "--classes", file) for _ in range(2))
-            print(f"{count} classes: new {cold}; cached {warm}; Detector {ms_a_frame(Detector(file), rgb)}")
+            print(
+                f"{count} classes: new {cold}; cached {warm}; Detector {ms_a_frame(Detector(file, detail='fast'), rgb)}"
+            )
 
 
 def images(work):
     for count in 1, 1_000, 10_000:
         folder = copies(work / str(count), photo(320, 240), ".jpg", count)
-        taken = process("detect", folder, "--out", f"{folder}.out", before=WITHOUT_NETWORK)
+        taken = process("detect", folder, "--out", f"{folder}.out", "--detail=fast", before=WITHOUT_NETWORK)
         print(f"{count} images, without the network: {taken}")
 
 
 def cameras(_work):
-    from node import start_ros
+    from node import jpeg_image, start_ros
 
-    from ovow_perception.ros.client import jpeg_image, raw_image
+    from ovow_perception.ros.client import raw_image
     from ovow_perception.ros.isolation import private_domain
 
     with private_domain():
@@ -159,9 +169,10 @@ def cameras(_work):
 def served(probe, spaces, topic, message, hertz=5, seconds=4):
     """The cameras fire in turn. A result's delay counts from before its frame is published."""
     import rclpy
+    from node_client import ros_arguments
     from vision_msgs.msg import Detection2DArray
 
-    from ovow_perception.ros.client import DETECTOR_NODE, ros_arguments, spin_until, started
+    from ovow_perception.ros.client import DETECTOR_NODE, spin_until, started
 
     topics, answers = [f"{space}/{topic}" for space in spaces], []
 
@@ -182,7 +193,7 @@ def served(probe, spaces, topic, message, hertz=5, seconds=4):
     publishers = [probe.create_publisher(type(message), name, 1) for name in topics]
     listeners = [probe.create_subscription(Detection2DArray, f"{s}/detections", hear, 10) for s in spaces]
     with started(
-        DETECTOR_NODE, *ros_arguments(f"cameras:={','.join(topics)}"), "--log-level", "warn"
+        DETECTOR_NODE, *ros_arguments(f"cameras:={','.join(topics)}", "detail:=fast"), "--log-level", "warn"
     ) as node:
         if not spin_until(probe, lambda: all(each.get_subscription_count() for each in publishers), 60):
             raise SystemExit("the node did not start")

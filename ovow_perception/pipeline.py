@@ -7,6 +7,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from ovow_bags.errors import FrameError
 from .core.detections import Detections
 from .detector import Detector
@@ -25,8 +27,11 @@ class Pipeline:
         self, detector: Detector | None = None, scene: Scene | None = None, embeddings: bool = False
     ) -> None:
         self.detector, self.scene, self._embeddings = detector or Detector(), scene or Scene(), embeddings
+        self._cameras: set[str] = set()
 
     def __call__(self, frames: Sequence[Frame]) -> list[Observation]:
+        if cameras := {frame.camera for frame in frames} - self._cameras:
+            self._read_masks(self._cameras | cameras)
         return list(map(self.track, frames, self.detect(frames)))
 
     def detect(self, frames: Sequence[Frame]) -> list[Detections]:
@@ -36,7 +41,10 @@ class Pipeline:
         if not self._embeddings:  # which spares a GPU sending them back
             return detector.detect(images, streamed)
         located = ((each, *detector.locate(each)) for each in detector.candidates(images, (), streamed))
-        return [replace(found, embedding=candidates.embeddings[rows]) for candidates, found, rows in located]
+        return [
+            replace(found, embedding=np.where(rows[:, None] < 0, np.nan, candidates.embeddings[rows]))
+            for candidates, found, rows in located
+        ]
 
     def track(self, frame: Frame, found: Detections) -> Observation:
         """The half that masks, tracks and places, for one frame after another."""
@@ -45,8 +53,8 @@ class Pipeline:
     def stream(
         self, sources: Iterable[Source]
     ) -> Generator[tuple[Source, Observation | FrameError], None, None]:
-        """Each source is a scene of its own. Decoding, the network and the caller's work overlap."""
-        origins, current = deque[Source](), None
+        """Each source brings its own calibration. Decoding, the network and the caller's work overlap."""
+        origins, current, scene = deque[Source](), None, self.scene
 
         def frames() -> Iterator[Frame | FrameError]:
             for source in sources:
@@ -57,13 +65,18 @@ class Pipeline:
         with closing(through(self.detect, frames(), self.detector.runtime.batch_size)) as answers:
             for answer in answers:
                 if (source := origins.popleft()) is not current:
-                    current, self.scene = source, Recording(source, self.scene.options, self.scene.masks)
-                yield source, answer if isinstance(answer, FrameError) else self.track(*answer)
+                    current, scene = source, Recording(source, self.scene.options, self.scene.masks)
+                yield (
+                    source,
+                    answer
+                    if isinstance(answer, FrameError)
+                    else scene.see(*answer, self.detector.min_scores),
+                )
 
     def run(self, *inputs: str | PathLike[str]) -> Iterator[Observation]:
         """Bags, videos, pictures and folders. If a part cannot be read, its error follows the last frame."""
         sources, error = find_sources([Path(given) for given in inputs], skip=()), None
-        self.scene.masks = self.scene.masks or read_masks(self.scene.options.masks, cameras_of(sources))
+        self._read_masks({*cameras_of(sources)})
         for _, seen in self.stream(sources):
             if isinstance(seen, FrameError):
                 error = error or seen
@@ -71,3 +84,8 @@ class Pipeline:
                 yield seen
         if error:
             raise error
+
+    def _read_masks(self, cameras: set[str]) -> None:
+        if self.scene.options.masks:
+            self.scene.masks = read_masks(self.scene.options.masks, sorted(cameras))
+        self._cameras = cameras

@@ -90,3 +90,11 @@ def test_evaluation_counts_a_blind_frames_objects_as_missed(detector, tmp_path, 
         metrics = json.loads((out / "metrics.json").read_text())
         assert (metrics["blind_frames"], metrics["known_map50"]) == (["capped.png"], 0.5)
         assert "1 frames are blind" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("bars", [(0, 0, 160, 160), (90, 90, 0, 0)])
+def test_black_bars_do_not_pass_for_a_view(bars):
+    def boxed(picture):
+        return shot(cv2.copyMakeBorder(picture, *bars, cv2.BORDER_CONSTANT), 0, 0)
+
+    assert blindness(boxed(shot(np.full((480, 640), 240), 3, 0))) and not blindness(boxed(GARAGE))

@@ -19,6 +19,7 @@ from ovow_perception.evaluation import score
 from ovow_perception.frames.sources import read_image
 from ovow_perception.ground import graph, layout
 from ovow_perception.ground.map import Sums, composed, far_end, regions
+from ovow_perception.openworld.classes.memory import BACKGROUND, Memory
 from ovow_perception.runtimes import self_check
 
 sizes = st.tuples(st.integers(16, 9000), st.integers(16, 5000))
@@ -97,6 +98,23 @@ def test_a_region_without_an_embedding_becomes_an_unknown_box(detector):
     ground = ground_map(road=np.s_[45:], barrier=np.s_[50:70, 60:140])
     found = detector.head(replace(seen, ground=ground, proposals=regions(ground, seen.size)))
     assert iou(found.xyxy[found.is_unknown], np.array([[300, 250, 700, 350]])).max() > 0.6
+    memory = Memory.of(seen.embeddings, 0.8, BACKGROUND)  # of every box that the backbone drew
+    forgetful = detector.using(replace(detector.classes, memory=memory))
+    assert forgetful.head(replace(seen, ground=ground, proposals=regions(ground, seen.size))).is_unknown.any()
+
+
+def test_a_box_that_a_review_has_named_is_not_lost_to_the_higher_threshold(detector):
+    [seen] = detector.candidates([self_check.scene(1000, 500)])
+    seen = replace(seen, ground=ground_map(road=np.s_[45:]), proposals=seen.proposals[:0])
+    found, rows = detector.locate(seen, 0)
+    row = np.flatnonzero(found.is_unknown)[0]
+    odds = found.score[row] / (1 - found.score[row]) * 0.99
+    least = 1 / (1 + 1 / (odds * (0.35 / 0.65) / (0.25 / 0.75))), odds / (1 + odds)  # as the defaults stand
+    taught = detector.using(
+        replace(detector.classes, memory=Memory.of(seen.embeddings[rows[[row]]], 0.999, 2))
+    )
+    named = taught.head(seen, least)
+    assert found.xyxy[row].tolist() in named.xyxy[named.label == "bus"].tolist()
 
 
 def test_each_threshold_holds_for_its_own_kind(detector):

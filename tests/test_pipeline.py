@@ -6,6 +6,8 @@ from skimage import data as photos
 from ovow_perception import Frame, OvowError, Pipeline
 from ovow_perception.core.boxes import iou
 from ovow_perception.detector.views import Crop
+from ovow_perception.scene.scene import Scene
+from ovow_perception.scene.settings import SceneOptions
 
 
 def test_each_camera_has_its_own_tracks_and_a_lone_picture_has_none(detector):
@@ -43,3 +45,14 @@ def test_crops_share_the_frames_batch_and_give_boxes_in_its_pixels(fast, monkeyp
     assert batches == [3] and found.size == (1600, 900)
     for view in 1, 2:
         assert (iou(truth, found.xyxy[found.view == view]).max(1) > 0.7).tolist() == [view == 1, view == 2]
+
+
+def test_masks_hold_for_frames_of_ones_own_and_a_run_leaves_the_scene_alone(fast, tmp_path):
+    cv2.imwrite(str(tmp_path / "body.png"), np.repeat([[255] * 4 + [0] * 6], 5, 0).astype(np.uint8))
+    cv2.imwrite(str(tmp_path / "a.png"), (picture := photos.astronaut())[..., ::-1])
+    scene, detector = Scene(SceneOptions(masks=str(tmp_path / "body.png"))), fast.with_min_score(0)
+    [given], [read] = (
+        (pipeline := Pipeline(detector, scene))([Frame(picture)]),
+        pipeline.run(tmp_path / "a.png"),
+    )
+    assert len(given.found) == len(read.found) < len(detector(picture)) and pipeline.scene is scene

@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=6400,
         metavar="N",
-        help="for the ground head, 1.5 MB of memory each (default: 6400)",
+        help="for the ground head, 1.5 MB of memory each (default: %(default)s)",
     )
     add_detector_options(parser, without=("method", "detail", "restore", "hide_names", *THRESHOLDS))
 
@@ -68,20 +68,25 @@ def run(args: argparse.Namespace) -> int:
             raise OvowError(f"the part {part} needs --{NEEDS[part]}")
     if not 16 <= args.pictures <= 20_000:
         raise OvowError(f"--pictures must be from 16 to 20000, not {args.pictures}")
-    if args.outlines and not args.photos:
-        raise OvowError("--outlines needs --photos, which hold their pictures")
 
     from ..data import open_data
+    from ..data.coco import annotation_files
     from ..fitting.fit import Data, fit
     from ..fitting.sprites import read_outlines
     from ..fitting.streets import read_streets
 
     streets = [read_streets(folder, args.mask_ids) for folder in args.streets]
     photos = args.photos and open_data(args.photos, default_split="train")
+    if args.outlines and not (photos and photos.file):
+        raise OvowError(
+            "--outlines needs --photos in COCO's format, which hold their pictures and categories"
+        )
     outlines = (
         read_outlines(photos.file, args.outlines) if photos and photos.file and "ground" in parts else {}
     )
-    labelled = [open_data(path, default_split="all") for path in args.labelled]
+    labelled = [
+        open_data(path, default_split="train" if annotation_files(path) else "all") for path in args.labelled
+    ]
     data = Data(photos, outlines, streets, labelled, args.pictures)
     fit(parts, data, detector_options(args), args.out, args.overwrite)
     print(f"Use it with --fitted {shlex.quote(str(args.out))}")

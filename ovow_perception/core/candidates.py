@@ -61,7 +61,8 @@ class Candidates:
         """The rows of each view, and those candidates as if the view were a frame of its own."""
         assert self.crops is not None
         for number, (left, top, right, bottom) in enumerate(self.crops.tolist()):
-            if len(rows := np.flatnonzero(self.view == number)):
+            rows = np.flatnonzero(self.view == number)
+            if len(rows) and (self.patches is None or self.patches[rows].any()):  # or all is padding
                 yield rows, replace(self[rows[0] : rows[-1] + 1], size=(right - left, bottom - top))
 
     def __len__(self) -> int:

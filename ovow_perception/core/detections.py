@@ -32,7 +32,7 @@ class Detections:
     position: np.ndarray | None = None
     """(N, 3) centres in the vehicle's frame, in metres. NaN for an object that has no range."""
     embedding: np.ndarray | None = None
-    """(N, D) the backbone's, if they were asked for."""
+    """(N, D) the backbone's, if they were asked for. NaN for a box that only the ground network saw."""
     blind: str = field(default="", kw_only=True)
     """Why nothing can be seen in the frame. It then has no objects, and that says nothing about the road."""
     no_ground: bool = field(default=False, kw_only=True)

@@ -37,14 +37,19 @@ def paired(root: Path, folder: str) -> Iterator[tuple[Path, Path | None]]:
         yield picture, next((masks[each] for each in (name, *names) if each in masks), None)
 
 
-def read_mask(path: Path, palette_as_colours: bool = False) -> np.ndarray:
+def read_mask(path: Path, colour: tuple[int, int, int] | None = None) -> np.ndarray:
+    """Numbers, or colours. A palette's entries are numbers, unless it has this `colour`."""
     try:
         with Image.open(path) as image:
-            coloured = image.mode in ("RGB", "RGBA") or (palette_as_colours and image.mode == "P")
+            coloured = image.mode in ("RGB", "RGBA") or (image.mode == "P" and colour in _colours(image))
             mask = np.asarray(image.convert("RGB") if coloured else image)
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise OvowError(f"{path} is no mask: {error}") from None
     return mask[..., 0] if mask.ndim == 3 and (mask == mask[..., :1]).all() else mask
+
+
+def _colours(image: Image.Image) -> list[tuple[int, ...]]:
+    return list(map(tuple, np.reshape(image.getpalette() or [], (-1, 3)).tolist()))
 
 
 def read_root(root: Path) -> Dataset:

@@ -82,7 +82,7 @@ def _ground() -> Iterator[Finding]:
     from ..ground.network import FILES, WEIGHTS
 
     if (content := prepared.in_use()) and not (content / "weights" / WEIGHTS).is_dir():
-        yield Finding("FAIL", "ground", "not in the prepared folder: prepare it again, or use --detail fast")
+        yield Finding("note", "ground", "not in the prepared folder, which starts only with --detail fast")
     elif downloaded(WEIGHTS, FILES):
         yield Finding("ok", "ground", "its weights are here")
     else:

@@ -72,6 +72,10 @@ class Detector:
         return METHODS[self.classes.method]
 
     @property
+    def fitted(self) -> str | None:
+        return str(self.classes.fitted.folder) if self.classes.fitted.own else None
+
+    @property
     def names(self) -> tuple[str, ...]:
         return self.classes.names
 
@@ -126,7 +130,7 @@ class Detector:
             f"{len(self.names)} known classes, min_score {self.min_score:g}"
             + (f", min_unknown_score {self.min_unknown_score:g}" if len(set(self.min_scores)) > 1 else "")
             + (f"; the ground network with {self.ground_runtime.description}" if self.ground else "")
-            + (f"; fitted as in {self.classes.fitted.folder}" if self.classes.fitted.own else "")
+            + (f"; fitted as in {self.fitted}" if self.fitted else "")
             + (f"; that runtime because {self.runtime.reason}" if self.runtime.reason else "")
         )
 

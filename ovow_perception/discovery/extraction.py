@@ -88,6 +88,8 @@ def extract(detector: Detector, segment: Segment, options: ExtractionOptions) ->
             continue
         frame, found = seen.frame, seen.found
         unknown = found.is_unknown & seen.given.is_unknown[seen.rows]
+        if found.embedding is not None:  # a box without one cannot be grouped, nor recognised again
+            unknown &= ~np.isnan(found.embedding[:, 0])
         for row in range(len(found)):
             track = (count, row) if found.track is None else (frame.camera, found.track[row])
             tracks[track].append(_sighting(seen, row, count) if unknown[row] else None)

@@ -49,6 +49,7 @@ def open_for(
 
 def create(path: Path, detector: Detector) -> Folder:
     options = {"detail": detector.detail, "restore": detector.restore}
+    options |= {"fitted": detector.fitted} if detector.fitted else {}
     return Folder.create(path, detector.classes, options, _words(detector))
 
 
@@ -68,10 +69,10 @@ def _refuse_strangers(folder: Folder, detector: Detector) -> None:
     own, given = folder.classes, detector.classes
     if (own.origin.identity, own.method) != (given.origin.identity, given.method):
         raise OvowError(f"{folder.path} was made with {own.origin.weights} and the method {own.method}")
-    for name, value in folder.detector_options.items():
+    for name, value in ({"fitted": None} | folder.detector_options).items():
         if getattr(detector, name) != value:
             raise OvowError(
-                f"{folder.path} was made with --{name} {value}: keep that, or choose another --out"
+                f"{folder.path} was made with --{name} {value or 'left out'}: keep that, or choose another --out"
             )
     learned = map(class_file.read, folder.path.glob(LEARNED.format("*")))
     if not any(_same(given, each) for each in chain([own], learned)):

@@ -52,7 +52,7 @@ def learn(folder: Folder, detector: Detector | None = None, **options: Any) -> L
     taught, tested = divided(folder)
     if not taught:
         raise OvowError("there is nothing to learn yet: name a group, or mark one as background")
-    detector = detector or Detector(folder.start, **folder.detector_options, **options)
+    detector = detector or Detector(folder.start, **folder.detector_options | options)
     before = detector.using(folder.classes).with_min_score(None)
     trained = before.using(_trained(folder, before, taught))
     after = trained.using(_remembering(folder, trained, taught))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from safetensors import numpy as numpy_file
 from safetensors import torch as torch_file
 
 from ovow_bags.errors import OvowError
-from ovow_bags.files import atomic, refuse_existing
+from ovow_bags.files import refuse_existing
 from ..backbones import open_backbone
 from ..backbones.owlvit import KEPT, OwlVit
 from ..core import fitted
@@ -22,7 +23,7 @@ from ..data import Dataset, LabelledFrame
 from ..detector import Detector
 from ..detector.cache import CandidateCache
 from ..openworld.classes.class_list import read_class_list
-from ..openworld.loading import zero_shot
+from ..openworld.loading import class_names, zero_shot
 from ..options import Options
 from ..runtimes import gpu_count
 from . import cues, ground, score
@@ -41,18 +42,23 @@ class Data:
     outlines: Mapping[str, list[Outlined]]
     streets: Sequence[Sequence[Street]]
     labelled: Sequence[Dataset]
-    pictures: int = ground.PICTURES
+    pictures: int
 
 
 def fit(parts: Collection[str], data: Data, options: Mapping[str, Any], out: Path, overwrite: bool) -> None:
-    """`options` are the detector's. The files of its `fitted` folder are kept, unless they are made anew."""
-    if out.exists() and not (out / fitted.INDEX).is_file() and (out.is_file() or any(out.iterdir())):
+    """`options` are the detector's. What is not made anew comes from its `fitted`, or else from `out`."""
+    made = (out / fitted.INDEX).is_file()
+    if out.exists() and not made and (out.is_file() or any(f.name[0] != "." for f in out.iterdir())):
         raise OvowError(f"{out} was not made by `ovow fit`: choose another --out")
     refuse_existing(out / fitted.INDEX, overwrite)
     given = Options.of(**options)
-    earlier = fitted.read_fitted(given.fitted)
-    with atomic(out.absolute() / "new") as folder:
-        folder.mkdir()
+    class_names(given.classes)  # fails now, and not after the training
+    if data.photos and {"cues", "score"} & {*parts}:
+        cues.divisions(data.photos.frames)
+    earlier = fitted.read_fitted(given.fitted or (str(out) if made else None))
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=out.absolute()) as partial:
+        folder = Path(partial)
         for name in earlier.own:
             shutil.copyfile(earlier.path(name), folder / name)
         fitter = _Fitter(data, {**options, "fitted": folder}, folder, earlier.identity)
@@ -62,9 +68,8 @@ def fit(parts: Collection[str], data: Data, options: Mapping[str, Any], out: Pat
                 fitter.seal()
                 getattr(fitter, part)()
         fitter.seal()
-    for file in sorted((out / "new").iterdir(), key=lambda file: file.name == fitted.INDEX):
-        file.replace(out / file.name)
-    (out / "new").rmdir()
+        for file in sorted(folder.iterdir(), key=lambda file: file.name == fitted.INDEX):
+            file.replace(out / file.name)
 
 
 def _some(frames: Sequence[LabelledFrame]) -> Sequence[LabelledFrame]:

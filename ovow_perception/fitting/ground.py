@@ -32,7 +32,6 @@ from .sprites import FLAT, Outlined, cut_out, one_of
 from .staging import photograph, staged
 from .streets import Street
 
-PICTURES = 6400
 EPOCHS, BATCH = 6, 8
 AT_A_TIME = 4
 """Pictures that are made of a street once it has been read."""

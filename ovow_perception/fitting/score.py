@@ -1,6 +1,7 @@
 """Fits the score that joins a method's cues with the ground map's, on all data sets together."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -21,20 +22,19 @@ from .regression import Table, Terms, descend, joined
 
 _OBSTACLE = (
     "one +obstacle +obstacle_in_core -obstacle_around +fits_a_region +regions_agree +road_below +road_ahead "
-    "+road_around +object_here +generic +candidates_agree region +like_a_candidate seen_closer "
+    "+road_around +ground_around +object_here +generic +candidates_agree region +like_a_candidate seen_closer "
     "-inside_known -road_user"
 )
 _SHARED = {
     "own on streets": "-second_look -ground_in_core",
     "own": "-second_look",
-    "repeats on streets": "-part -one_of_a_herd",
-    "repeats": "-part",
+    "repeats": "-part -one_of_a_herd",
 }
 TERMS: dict[str, Terms] = {
     "best": {
         "known on streets": "one known_odds +standing +one_person -ground_in_core +ground_ahead "
         "+known_in_another_view -inside_known second_look seen_closer +not_tiny -seen_twice",
-        "known": "-seen_twice second_look +one_person +known_in_another_view",
+        "known": "-second_look",
         "obstacle": f"{_OBSTACLE} +street_over_clutter +least_unknown +no_group",
         **_SHARED,
     },
@@ -47,7 +47,8 @@ DRAWN, PROJECTED = (0.42, 0.62), (0.25, 0.45)
 """The IoU at which a box starts to count as right, and at which it does in full. Boxes from 3D are loose."""
 SUPPRESSED = 0.15
 """How much a box counts that NMS would remove."""
-DECAY = 0.004
+DECAY = 0.012
+ROUNDS = 5
 
 
 class Example(NamedTuple):
@@ -96,10 +97,15 @@ def fit_score(sets: Sequence[Sequence[Example]], method: str) -> Weights:
     if not any(each.labels["is_unknown"].any() for own in sets for each in own):
         raise OvowError("no box lies on a labelled unknown object, so there is nothing to fit the score on")
     weights, random = START, np.random.default_rng(0)
-    for _ in range(3):  # what NMS keeps, and what is part of what, depend on the weights
+    fits = []
+    for _ in range(ROUNDS):  # what NMS keeps, and what is part of what, depend on the weights
         tables = [_sample(each, weights, 1 / len(own), random) for own in sets for each in own]
-        weights = descend(joined(tables), TERMS[method], START, _loss, DECAY)
-    return weights
+        fits.append(weights := descend(joined(tables), TERMS[method], START, _loss, DECAY))
+    # Each round draws other boxes, so the mean of the settled ones is steadier than the last.
+    return {
+        part: {cue: round(fmean(fit[part][cue] for fit in fits[1:]), 2) for cue in own}
+        for part, own in weights.items()
+    }
 
 
 def _sample(example: Example, weights: Weights, weight: float, random: np.random.Generator) -> Table:

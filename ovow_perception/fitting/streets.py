@@ -35,7 +35,7 @@ class Street(NamedTuple):
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         """The picture, and the kind of each pixel."""
-        image, mask = read_image(self.picture), read_mask(self.mask, palette_as_colours=True)
+        image, mask = read_image(self.picture), read_mask(self.mask, CITYSCAPES[ROAD][0])
         if mask.shape[:2] != image.shape[:2]:
             raise OvowError(f"{self.mask} is not as large as {self.picture}")
         kinds = np.full(mask.shape[:2], VOID, np.uint8)
@@ -67,5 +67,7 @@ def read_streets(root: Path, mask_ids: str = "") -> list[Street]:
         raise OvowError(f"{root} needs the folders images and labels")
     numbered = [kinds[name] for name in names]
     if streets := [Street(picture, mask, numbered) for picture, mask in paired(root, "labels") if mask]:
+        if not any((street.read()[1] == ROAD).any() for street in streets):
+            raise OvowError(f"no mask in {root / 'labels'} shows road: check their colours, or --mask-ids")
         return streets
     raise OvowError(f"no picture in {root / 'images'} has a mask of its name in {root / 'labels'}")

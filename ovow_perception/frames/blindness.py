@@ -21,6 +21,8 @@ MARGIN = 0.12
 """Edges at the top and bottom count for less, since cameras print the time there."""
 RIM = 0.01
 """Some sensors have a dark rim, or rows of embedded data."""
+BAR = 20
+"""Video's black is 16."""
 SMALLEST_FRAME = 32
 
 
@@ -28,6 +30,7 @@ def blindness(frame: Array) -> str:
     """Why nothing can be seen in an (H, W, 3) frame, or "". A tiny frame is not judged."""
     if min(frame.shape[:2]) < SMALLEST_FRAME:
         return ""
+    frame = _without_bars(frame)
     # A few pixels settle nearly every frame by its strong edges. More of them find faint edges under noise.
     for samples, strength in (2, 3), (16, 1):
         cells, noise = _cells(frame, samples)
@@ -39,6 +42,21 @@ def blindness(frame: Array) -> str:
     level = cells.mean()
     return (
         f"the picture is {'black' if level < 32 else 'white' if level > 224 else 'a blur'}, and shows nothing"
+    )
+
+
+def _without_bars(frame: Array) -> Array:
+    """The black bars of a letterboxed picture have edges, whatever lies between them."""
+    lit = [
+        on_host(lines).max((1, 2)) > BAR
+        for lines in (frame[:, :: frame.shape[1] // 8], frame[:: frame.shape[0] // 8].swapaxes(0, 1))
+    ]
+    (top, bottom), (left, right) = ((each.argmax(), len(each) - each[::-1].argmax()) for each in lit)
+    bars = (
+        abs(top + bottom - frame.shape[0]) <= 16 and abs(left + right - frame.shape[1]) <= 16
+    )  # come in pairs
+    return (
+        frame[top:bottom, left:right] if bars and min(bottom - top, right - left) >= SMALLEST_FRAME else frame
     )
 
 

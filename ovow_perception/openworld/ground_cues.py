@@ -14,9 +14,9 @@ from .methods import METHODS
 from .methods.base import Evidence
 
 NO_VIEW = -1
-STREET = 0.2, 0.6
-"""A frame starts to count as a street at the first of these, and counts in full from the second. They are met
-by the method's own verdict, or by four times the share of road in the frame's lower half."""
+ROAD_SHARE, STREET = (0.1, 0.25), (0.7, 0.95)
+"""Where a frame starts to count as a street, and where it counts in full: by the share of road in its lower
+half, or by the method's own verdict."""
 
 
 class Boxes(NamedTuple):
@@ -24,7 +24,7 @@ class Boxes(NamedTuple):
 
     xyxy: np.ndarray
     rows: np.ndarray
-    """The candidate that each is. A region has the one that is most like it."""
+    """The candidate that each is. A region has the one that lies on the same object, or -1."""
     nearest: np.ndarray
     veto: np.ndarray
     cues: dict[str, np.ndarray]
@@ -48,8 +48,9 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
     common, areas = intersection(xyxy, xyxy), area(xyxy).clip(min=1e-6)
     overlap, inside = common / (areas[:, None] + areas - common), common / areas[:, None]
 
-    road = 4 * ground[len(ground) // 2 :: 2, ::4, ROAD].mean() / 255
-    street = np.interp(max(road, seen.cues.get("street", [0])[0]), STREET, [0, 1]).repeat(len(xyxy))
+    road = ground[len(ground) // 2 :: 2, ::4, ROAD].mean() / 255
+    verdict = seen.cues.get("street", [0])[0]
+    street = np.full(len(xyxy), max(np.interp(road, ROAD_SHARE, [0, 1]), np.interp(verdict, STREET, [0, 1])))
     cues = {name: values[source] for name, values in seen.cues.items()} | {
         "one": np.ones(len(xyxy)),
         "street": street,
@@ -65,9 +66,8 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
     of_the_map, kinds = _of_the_map(ground, candidates.size, xyxy)
     cues |= of_the_map | _of_the_others(cues, view, overlap, inside)
     cues = {name: values.astype(np.float32) for name, values in cues.items()}
-    return Boxes(
-        xyxy, seen.rows[source], seen.nearest[source], seen.veto[source], cues, overlap, inside, kinds
-    )
+    rows = np.where(cues["like_a_candidate"] > 0.5, seen.rows[source], -1)
+    return Boxes(xyxy, rows, seen.nearest[source], seen.veto[source], cues, overlap, inside, kinds)
 
 
 def _of_each_view(candidates: Candidates, classes: ClassSet) -> tuple[Evidence, np.ndarray]:
@@ -117,6 +117,7 @@ def _of_the_map(
         "standing": _log(core[:, obstacle + user].sum(1)),
         "one_person": within[:, PERSON] - ring[:, PERSON],
         "road_below": below[:, ROAD],
+        "ground_around": ring[:, ground].sum(1),
         "road_around": ring[:, ROAD],
         "road_ahead": ahead[:, ROAD],
         "ground_ahead": ahead[:, ground].sum(1),

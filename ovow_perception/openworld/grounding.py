@@ -86,7 +86,7 @@ def unknown_odds(cues: Mapping[str, Any], weights: Weights) -> Any:
     doubt = DOUBT * cues["street"] * (1 - (2 * cues["road_user"]).clip(max=1))
     own = cues["unknown_odds"] - doubt + _by_scene(cues, weights, "own") + NEVER * cues["region"]
     obstacle = total(cues, weights["obstacle"]) + cues["not_known"] + cues["log_street"]
-    return library(own).logaddexp(own, obstacle) + _by_scene(cues, weights, "repeats")
+    return library(own).logaddexp(own, obstacle) + cues["street"] * total(cues, weights["repeats"])
 
 
 def _by_scene(cues: Mapping[str, Any], weights: Weights, part: str) -> Any:

@@ -16,14 +16,14 @@ from .box_style import restyled
 from .classes.class_set import ClassSet
 from .classes.memory import BACKGROUND, UNKNOWN
 from .methods import METHODS
-from .methods.base import Scores
+from .methods.base import Base, Scores
 from .suppression import nms
 
 MAX_DETECTIONS = 100
 
 
 def locate(candidates: Candidates, classes: ClassSet, min_score: MinScore) -> tuple[Detections, np.ndarray]:
-    """The detections, and the candidate that each one is."""
+    """The detections, and the candidate that each one is. A region of the ground map may have none: -1."""
     if candidates.blind:
         return Detections.none(candidates.blind), np.empty(0, int)
     found, rows = select(score(candidates, classes, np.min(min_score)), candidates.size, classes, min_score)
@@ -40,10 +40,20 @@ def score(candidates: Candidates, classes: ClassSet, min_score: float = 0) -> Sc
         scores = grounding.score(candidates, classes)
     if classes.memory:
         recalled = classes.memory.recall(candidates.embeddings[scores.rows])
+        if candidates.ground is not None:
+            recalled[scores.rows < 0] = UNKNOWN
+            scores = scores._replace(score=_vouched_for(scores, recalled, METHODS[classes.method]))
     else:
         recalled = library(scores.nearest).full_like(scores.nearest, UNKNOWN)
     nearest, recalled = cast(scores.nearest, "int16"), cast(recalled, "int16")  # they come back from a GPU
     return scores._replace(nearest=nearest, recalled=recalled)
+
+
+def _vouched_for(scores: Scores, recalled: np.ndarray, method: Base) -> np.ndarray:
+    """A box that the memory names is then held to the threshold of known ones, which must not lose it."""
+    known, unknown = (least / (1 - least) for least in (method.min_score, method.min_unknown_score))
+    gain = np.where((recalled >= 0) & (scores.ood >= 0.5), known / unknown, 1)
+    return gain * scores.score / (gain * scores.score + 1 - scores.score)
 
 
 def select(

@@ -14,6 +14,8 @@ from .parameter_files import check_reach
 
 NEAR_MISS = 0.8
 """From this likeness up, a name is a slip of the pen and no other node's parameter."""
+OF_VEHICLES = ("mass", "weight", "laser_frame", "map_frame")
+"""Common parameters of other nodes that are that alike."""
 FROM_OVERRIDES: dict[str, Any] = {"automatically_declare_parameters_from_overrides": True}
 """For a node that `declare` is given, since rclpy would drop a misspelt parameter in silence."""
 T = TypeVar("T")
@@ -31,7 +33,7 @@ def declare(node: Node, options: type[T], live: Collection[str] = ()) -> T:
     foreign = sorted(given - known.keys())
     for name in foreign:
         alike = [own for own in (*known, "use_sim_time") if abs(len(own) - len(name)) <= 2]
-        if get_close_matches(name.lower(), alike, cutoff=NEAR_MISS):
+        if name not in OF_VEHICLES and get_close_matches(name.lower(), alike, cutoff=NEAR_MISS):
             raise not_one_of("parameter", name, [*known, "use_sim_time"])
     if foreign:
         node.get_logger().info(f"parameters left to other nodes: {', '.join(foreign)}")

@@ -34,7 +34,7 @@ BOUNDS = {
     "fp16": Bounds(0.99, 0.95, 0.4, 0.85, 0.02),
     "fp32": Bounds(0.995, 0.95, 0.25, 0.9, 0.01),
 }
-"""docs/networks.md has the measurements. fp32 leaves room for a GPU's TF32, which rounds as fp16 does."""
+"""docs/backbones.md has the measurements. fp32 leaves room for a GPU's TF32, which rounds as fp16 does."""
 
 
 class Disagreement(OvowError):

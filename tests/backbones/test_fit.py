@@ -31,7 +31,7 @@ def streets(tmp_path):
     for seed in range(3):
         Image.fromarray(street(seed)).save(tmp_path / "streets" / "images" / f"{seed}.jpg")
         mask = np.repeat(np.uint8([0, 1]), [140 * 480, 130 * 480]).reshape(270, 480)
-        Image.fromarray(mask).save(tmp_path / "streets" / "labels" / f"{seed}.png")
+        Image.fromarray(mask).convert("LP"[seed % 2]).save(tmp_path / "streets" / "labels" / f"{seed}.png")
     return tmp_path / "streets"
 
 
@@ -57,6 +57,8 @@ def photographs(folder, detector):
 def test_a_ground_head_is_fitted_on_a_teams_own_masks(streets, tmp_path, capsys):
     command = ["fit", "ground", f"--streets={streets}", "--pictures=16", f"--out={tmp_path / 'own'}"]
     assert main(command) == 2 and "--mask-ids" in capsys.readouterr().err
+    assert main([*command, "--mask-ids=other,verge"]) == 2 and "shows road" in capsys.readouterr().err
+    (tmp_path / "own" / ".partial-of-a-killed-run").mkdir(parents=True)
     assert main([*command, "--mask-ids=Other, road"]) == 0
     assert main([*command, "--mask-ids=other,road"]) == 2 and "--overwrite" in capsys.readouterr().err
     own = Detector(fitted=tmp_path / "own", runtime="torch", device="cpu")
@@ -123,7 +125,19 @@ def test_what_is_missing_is_named(words, message, tmp_path, capsys):
 
 
 def test_a_folder_of_the_users_own_is_never_written_to(streets, capsys):
-    assert main(["fit", "ground", f"--streets={streets}", f"--out={streets}", "--overwrite"]) == 2
+    assert (
+        main(
+            [
+                "fit",
+                "ground",
+                f"--streets={streets}",
+                "--mask-ids=other,road",
+                f"--out={streets}",
+                "--overwrite",
+            ]
+        )
+        == 2
+    )
     assert "was not made by" in capsys.readouterr().err
 
 

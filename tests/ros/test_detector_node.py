@@ -209,6 +209,7 @@ def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, w
     )
     others = (
         "wheel_base:=2.79",
+        "mass:=1500",
         "max_steer_angle:=0.7",
         "max_velocity:=9",
         "vehicle_height:=2.5",

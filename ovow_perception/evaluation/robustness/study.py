@@ -28,7 +28,7 @@ def examine(detectors: Sequence[Detector], frame: LabelledFrame, image: np.ndarr
 
     def detect(detector: Detector) -> Detections:
         if (key := detector.candidates_key) not in passes:
-            [passes[key]] = detector.candidates([image])
+            [passes[key]] = detector.candidates([image], (), [frame.stamp_ns is not None])
         return detector.head(passes[key], min_score=0)
 
     return [

@@ -108,6 +108,8 @@ def _read_file(path: Path) -> tuple[list[tuple[str, list[str]]], list[str]]:
 def _listed(text: str, headed: bool) -> list[str]:
     """The names in one row or one column. Anything else may be a table, whose other cells are no classes."""
     lines = re.sub(r"(?m)(^|[^\S\n])#.*|^sep=.*", "", text).lstrip("\n").splitlines(keepends=True)
+    if sum(bool(re.search(r"\w  +\w", line)) for line in lines) > 1:  # columns that are aligned with spaces
+        lines = [re.sub(r"(?<=\w)  +(?=\w)", "\t", line) for line in lines]
     rows = list(filter(None, map(_split, lines)))
     if headed or 1 < len(rows) < sum(map(len, rows)):
         rows = list(filter(None, map(_split, _column(lines))))
