@@ -139,9 +139,8 @@ def classes(work):
         (file := work / f"{count}.txt").write_text("\n".join(itertools.islice(names, count)))
         with mock.patch.dict(os.environ, OVOW_CACHE=str(cache)):
             cold, warm = (process(*detect, "--classes", file) for _ in range(2))
-            print(
-                f"{count} classes: new {cold}; cached {warm}; Detector {ms_a_frame(Detector(file, detail='fast'), rgb)}"
-            )
+            took = ms_a_frame(Detector(file, detail="fast"), rgb)
+            print(f"{count} classes: new {cold}; cached {warm}; Detector {took}")
 
 
 def images(work):

@@ -3,75 +3,75 @@ base:
   known on streets: {}
   known: {}
   obstacle:
-    one: -2.45
-    obstacle: 0.51
-    obstacle_in_core: 0.5
-    obstacle_around: -0.67
-    fits_a_region: 1.93
-    regions_agree: 2.9
-    road_below: 0.2
-    road_ahead: 0.05
-    road_around: 0.81
-    ground_around: 0.85
-    object_here: 1.05
-    generic: 0.22
-    candidates_agree: 1.75
-    region: 1.84
-    like_a_candidate: 2.69
-    seen_closer: -0.41
-    inside_known: -3.53
-    road_user: -0.52
+    one: -2.34
+    obstacle: 0.42
+    obstacle_in_core: 0.43
+    obstacle_around: -1.24
+    fits_a_region: 2.04
+    regions_agree: 3.54
+    road_below: 0.28
+    road_ahead: 0.15
+    road_around: 0.82
+    ground_around: 0.66
+    object_here: 1.3
+    generic: 0.23
+    candidates_agree: 2.07
+    region: 1.96
+    like_a_candidate: 2.82
+    seen_closer: -0.47
+    inside_known: -3.84
+    road_user: -0.33
   own on streets:
-    second_look: -1.21
-    ground_in_core: -1.7
+    second_look: -0.78
+    ground_in_core: -1.08
   own:
-    second_look: -0.42
+    second_look: -0.46
   repeats:
-    part: -1.82
-    one_of_a_herd: -0.49
+    part: -0.66
+    one_of_a_herd: -1.49
 best:
   known on streets:
-    one: 0.18
+    one: 0.19
     known_odds: -0.12
-    standing: 0.04
-    one_person: 1.72
-    ground_in_core: -1.1
+    standing: 0.03
+    one_person: 1.68
+    ground_in_core: -1.13
     ground_ahead: 0.39
-    known_in_another_view: 0.32
-    inside_known: -0.87
+    known_in_another_view: 0.27
+    inside_known: -0.86
     second_look: -1.08
-    seen_closer: -0.73
-    not_tiny: 1.21
-    seen_twice: -0.33
+    seen_closer: -0.71
+    not_tiny: 1.24
+    seen_twice: -0.3
   known:
-    second_look: -0.29
+    second_look: -0.25
   obstacle:
-    one: -3.26
-    obstacle: 0.44
+    one: -3.38
+    obstacle: 0.43
     obstacle_in_core: 0.43
-    obstacle_around: -0.52
-    fits_a_region: 1.27
-    regions_agree: 1.73
-    road_below: 0.32
-    road_ahead: 0.25
-    road_around: 1.23
-    ground_around: 0.82
-    object_here: 0.7
-    generic: 0.11
-    candidates_agree: 1.08
-    region: 1.58
-    like_a_candidate: 2.69
-    seen_closer: -0.33
-    inside_known: -0.83
-    road_user: -0.35
-    street_over_clutter: 0.81
+    obstacle_around: -0.53
+    fits_a_region: 1.12
+    regions_agree: 1.84
+    road_below: 0.27
+    road_ahead: 0.29
+    road_around: 1.19
+    ground_around: 0.85
+    object_here: 0.69
+    generic: 0.13
+    candidates_agree: 1.15
+    region: 1.59
+    like_a_candidate: 2.79
+    seen_closer: -0.3
+    inside_known: -0.94
+    road_user: -0.34
+    street_over_clutter: 0.83
     least_unknown: 0.23
-    no_group: 0.66
+    no_group: 0.46
   own on streets:
-    second_look: -1.7
-    ground_in_core: -2.03
+    second_look: -1.58
+    ground_in_core: -1.93
   own:
-    second_look: -1.22
+    second_look: -1.21
   repeats:
-    part: -1.49
-    one_of_a_herd: -1.77
+    part: -1.37
+    one_of_a_herd: -1.83

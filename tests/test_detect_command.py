@@ -120,7 +120,7 @@ def test_batches_change_no_result(detector, tmp_path, monkeypatch):
     for top in range(0, 250, 50):
         writer.write(photos.astronaut()[top : top + 64].copy())
     writer.release()
-    monkeypatch.setattr(detector, "_min_score", 0)
+    monkeypatch.setattr(detector, "_min_scores", (0, 0))
     assert detect(clip, "--out", tmp_path / "single", "--no-pictures") == 0
     monkeypatch.setattr(detector.runtime, "batch_size", 3)
     assert detect(clip, "--out", tmp_path / "batched", "--no-pictures") == 0

@@ -80,7 +80,7 @@ def test_means_and_regions_are_in_the_frames_pixels():
 
 
 def test_only_a_stream_looks_again_where_there_is_no_ground(detector):
-    wall = photos.astronaut()[:250]
+    wall = photos.chelsea()
     lone, streamed = detector.candidates([wall, wall], (), [False, True])
     assert lone.no_ground and streamed.no_ground and (lone.view.max(), streamed.view.max()) == (0, 1)
     assert Pipeline(detector)([Frame(wall, stamp_ns=1)])[0].found.no_ground

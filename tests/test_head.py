@@ -102,12 +102,12 @@ def test_far_takes_any_shape():
     assert len(Detector(detail="far")(images)) == 3
 
 
-def test_a_drive_gives_known_road_users_and_few_false_unknowns(detector, data):
+def test_a_drive_gives_known_road_users_and_few_false_unknowns_in_one_look(fast, data):
     from ovow_perception.data import open_data
     from ovow_perception.evaluation import score
 
     frames = open_data(data / "nuscenes", split="all").frames[::17]
-    result = score(frames, [detector(frame.read()) for frame in frames], detector.names, draws=0)
+    result = score(frames, [fast(frame.read()) for frame in frames], fast.names, draws=0)
     assert result["classes"]["car"]["ap50"] > 0.3
     assert result["classes"]["unknown"]["recall"] > 0
     assert result["operating_point"]["false_unknown_per_frame"] < 0.6

@@ -21,5 +21,5 @@ def test_one_line_suggests_the_right_word(capsys, typed, meant):
 
 
 def test_a_shortened_option_and_an_input_with_dashes_still_pass(capsys, tmp_path):
-    assert main(["detect", "--out", str(tmp_path), "--min", "0.3", "--", "--gone.jpg"]) == 2
+    assert main(["detect", "--out", str(tmp_path), "--min-s", "0.3", "--", "--gone.jpg"]) == 2
     assert "--gone.jpg" in (said := capsys.readouterr().err) and "unknown option" not in said

@@ -180,7 +180,7 @@ def test_a_runtime_is_held_to_the_bounds_of_its_own_precision(detector, referenc
 def test_a_verdict_is_kept_until_its_bounds_change(unchecked, monkeypatch):
     assert self_check.remembered(("a",), "fp32", lambda: None) is None
     assert self_check.remembered(("a",), "fp32", lambda: "wrong") is None
-    monkeypatch.setitem(self_check.BOUNDS, "fp32", self_check.Bounds(1, 1, 0, 1))
+    monkeypatch.setitem(self_check.BOUNDS, "fp32", self_check.Bounds(1, 1, 0, 1, 0))
     assert self_check.remembered(("a",), "fp32", lambda: "wrong") == "wrong"
 
 

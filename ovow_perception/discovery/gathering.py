@@ -72,7 +72,7 @@ def _refuse_strangers(folder: Folder, detector: Detector) -> None:
     for name, value in ({"fitted": None} | folder.detector_options).items():
         if getattr(detector, name) != value:
             raise OvowError(
-                f"{folder.path} was made with --{name} {value or 'left out'}: keep that, or choose another --out"
+                f"{folder.path} was made with --{name} {value or 'unset'}: keep that, or choose another --out"
             )
     learned = map(class_file.read, folder.path.glob(LEARNED.format("*")))
     if not any(_same(given, each) for each in chain([own], learned)):

@@ -22,8 +22,8 @@ from .regression import Table, Terms, descend, joined
 
 _OBSTACLE = (
     "one +obstacle +obstacle_in_core -obstacle_around +fits_a_region +regions_agree +road_below +road_ahead "
-    "+road_around +ground_around +object_here +generic +candidates_agree region +like_a_candidate seen_closer "
-    "-inside_known -road_user"
+    "+road_around +ground_around +object_here +generic +candidates_agree region +like_a_candidate "
+    "seen_closer -inside_known -road_user"
 )
 _SHARED = {
     "own on streets": "-second_look -ground_in_core",

@@ -34,6 +34,8 @@ class Boxes(NamedTuple):
     """(T, T) the share of the row's box that lies in the column's."""
     kinds: np.ndarray
     """(T, 4) unit vectors: how much of each is obstacle, barrier, vehicle and person."""
+    min_score: float
+    """The method's own, for known boxes."""
 
 
 def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
@@ -67,7 +69,17 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
     cues |= of_the_map | _of_the_others(cues, view, overlap, inside)
     cues = {name: values.astype(np.float32) for name, values in cues.items()}
     rows = np.where(cues["like_a_candidate"] > 0.5, seen.rows[source], -1)
-    return Boxes(xyxy, rows, seen.nearest[source], seen.veto[source], cues, overlap, inside, kinds)
+    return Boxes(
+        xyxy,
+        rows,
+        seen.nearest[source],
+        seen.veto[source],
+        cues,
+        overlap,
+        inside,
+        kinds,
+        METHODS[classes.method].min_score,
+    )
 
 
 def _of_each_view(candidates: Candidates, classes: ClassSet) -> tuple[Evidence, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import library, log_sigmoid, sigmoid
+from ..core.arrays import library, sigmoid
 from ..core.candidates import Candidates
 from .classes.class_set import ClassSet
 from .ground_cues import Boxes, read_boxes
@@ -17,6 +17,8 @@ NEVER = -30.0
 DOUBT = 1.0
 """Log odds that a method's own unknown box loses on a street, unless the map shows a road user in it. Only
 ground in the box costs it more, so a map that shows nothing is no reason for silence."""
+CLAIM = 0.6, 1.1
+"""The shares of the method's threshold at which a known box starts to claim an obstacle, and claims it in full."""
 KERB, WAIST = 0.25, 0.5
 """Heights, as shares of the camera's, at which a row starts to count as a barrier and counts in full."""
 LEAST_ASPECT = 0.5
@@ -44,7 +46,12 @@ def judged(boxes: Boxes, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     cues["seen_twice"] = cues["one"] * (again & same[:, leaders]).any(1)
     known = known_odds(cues, weights)
 
-    cues["not_known"] = log_sigmoid(-np.where(same, known, NEVER).max(1))
+    # The map says that something stands there, and the method what it is. So a known box takes the map's odds.
+    claim = np.interp(sigmoid(known) / boxes.min_score, CLAIM, [0, 1]) * (
+        cues["known_odds"] > cues["unknown_odds"]
+    )
+    cues["not_known"] = np.log(1.001 - (same * claim.astype(np.float32)).max(1))
+    known = np.logaddexp(known, _obstacle_odds(cues, weights) + np.log(claim + 1e-12))
     first = unknown_odds(cues, weights)
     cues |= _repeats(boxes, sigmoid(first) * (first > known) * (cues["barrier"] == 0))
     return known, np.where(cues["barrier"] > 0, _barrier_odds(boxes, known), unknown_odds(cues, weights))
@@ -85,8 +92,12 @@ def unknown_odds(cues: Mapping[str, Any], weights: Weights) -> Any:
     """As an obstacle on the ground, or as whatever the method takes for unknown."""
     doubt = DOUBT * cues["street"] * (1 - (2 * cues["road_user"]).clip(max=1))
     own = cues["unknown_odds"] - doubt + _by_scene(cues, weights, "own") + NEVER * cues["region"]
-    obstacle = total(cues, weights["obstacle"]) + cues["not_known"] + cues["log_street"]
+    obstacle = _obstacle_odds(cues, weights) + cues["not_known"]
     return library(own).logaddexp(own, obstacle) + cues["street"] * total(cues, weights["repeats"])
+
+
+def _obstacle_odds(cues: Mapping[str, Any], weights: Weights) -> Any:
+    return total(cues, weights["obstacle"]) + cues["log_street"]
 
 
 def _by_scene(cues: Mapping[str, Any], weights: Weights, part: str) -> Any:

@@ -19,7 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from ovow_bags.encodings import decode
 from ovow_bags.errors import FrameError
-from ovow_perception import OvowError
+from ovow_perception import Detector, OvowError
 from ovow_perception.core.arrays import holding
 from ovow_perception.detector import device_path
 from ovow_perception.detector.device_path import score_batch
@@ -151,9 +151,11 @@ def test_recordings_follow_the_frames_and_the_classes(opened, monkeypatch):
     gpu_check.learning(detector)
 
 
-def test_far_takes_frames_on_the_device(opened):
-    detector = on_device(opened("owlvit"))
-    detector.detail = "far"
+def test_far_takes_frames_on_the_device(opened, options):
+    detector = on_device(
+        Detector("car,", runtime="torch", device="cpu", **options("owlvit") | {"detail": "far"})
+    )
+    detector.ground_runtime.resident = True
     assert_same(detector(torch.from_numpy(PHOTOS[0].copy())), detector(PHOTOS[0]))
     assert len(next(detector.candidates(PHOTOS[:1]))) > len(next(opened("owlvit").candidates(PHOTOS[:1])))
 

@@ -52,7 +52,9 @@ def test_the_command_overwrites_nothing_unasked(options, tmp_path, capsys):
     command = ["export", f"--out={tmp_path}", "--size=320x180", "--device=cpu", "--classes=car"]
     command.append(f"--weights={options('owlvit')['weights']}")
     assert main(command) == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["fp16.onnx", "fp32.onnx"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        f"{network}fp{bits}.onnx" for network in ("", "ground-") for bits in (16, 32)
+    ]
     assert "No engine was built" in capsys.readouterr().out
     assert main(command) == 2 and "--overwrite" in capsys.readouterr().err
     assert main([*command, "--overwrite", "--size=wide"]) == 2 and "WIDTHxHEIGHT" in capsys.readouterr().err

@@ -5,6 +5,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from ovow_perception import Detector, OvowError
@@ -14,6 +15,8 @@ from ovow_perception.fitting import cues, network
 from ovow_perception.fitting.staging import staged
 from ovow_perception.fitting.streets import read_streets
 from ovow_perception.ground.layout import OBSTACLE, OTHER, PERSON, ROAD, VEHICLE
+from ovow_perception.openworld.loading import open_classes
+from ovow_perception.options import Options
 from ovow_perception.runtimes.self_check import scene
 
 
@@ -81,19 +84,9 @@ def test_other_weights_get_both_looks_and_then_best(kind, options, opened, tmp_p
 
     data = photographs(tmp_path / "photos", opened(kind))
     flags = [f"--{name}={value}" for name, value in given.items() if name != "detail"]
-    assert (
-        main(
-            [
-                "fit",
-                "cues,score",
-                f"--photos={data}",
-                f"--labelled={data}",
-                f"--out={tmp_path / 'own'}",
-                *flags,
-            ]
-        )
-        == 0
-    )
+    flags += [f"--photos={data}", f"--out={tmp_path / 'own'}"]
+    assert main(["fit", "cues", *flags]) == 0
+    assert main(["fit", "score", f"--labelled={data}", "--overwrite", *flags]) == 0
     tuned = Detector(**given, fitted=tmp_path / "own")
     assert tuned.classes.method == "best" and len(tuned.with_min_score(0)(street(0)))
     assert tuned.classes.fitted.cues != shipped().cues and tuned.classes.fitted.score != shipped().score
@@ -106,9 +99,10 @@ def test_the_network_is_fitted_without_labels(detector, tmp_path, monkeypatch):
     monkeypatch.setattr(network, "STEPS", 20)
     data = photographs(tmp_path / "photos", detector)
     assert main(["fit", "network", f"--photos={data}", f"--out={tmp_path / 'own'}"]) == 0
-    own = Detector(fitted=tmp_path / "own", runtime="torch", device="cpu", detail="fast")
-    assert own.backbone.revision != detector.backbone.revision
-    assert len(next(own.candidates([street(0)]))) == 255 and own.backbone.int8_graph(8)
+    own, _ = open_classes(Options(fitted=tmp_path / "own"))
+    assert own.revision != detector.backbone.revision
+    pixels = torch.from_numpy(own.prepare(street(0)))[None]
+    assert own.int8_graph(8)(pixels)[1].isfinite().all(2).sum() == 255
 
 
 @pytest.mark.parametrize(

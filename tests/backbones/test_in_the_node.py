@@ -22,6 +22,7 @@ def probe():
 
 
 def test_new_classes_reach_the_neck(options, probe):
+    import node_client
     from rcl_interfaces.srv import SetParametersAtomically
     from sensor_msgs.msg import Image
     from vision_msgs.msg import Detection2DArray
@@ -33,7 +34,7 @@ def test_new_classes_reach_the_neck(options, probe):
     expected = Detector("bus,deer", **chosen)(image)
     given = chosen | {"classes": "bus", "no_tracks": "true", "max_latency": 1e12}
     with client.started(
-        client.DETECTOR_NODE, "--ros-args", *(w for k, v in given.items() for w in ("-p", f"{k}:={v}"))
+        client.DETECTOR_NODE, *node_client.ros_arguments(*(f"{k}:={v}" for k, v in given.items()))
     ):
         probe.create_subscription(Detection2DArray, "/detections", answers.append, 10)
         camera = probe.create_publisher(Image, "/image_raw", 10)
@@ -42,9 +43,9 @@ def test_new_classes_reach_the_neck(options, probe):
         )
         service, change = (
             "/detector_node/set_parameters_atomically",
-            client.parameter_change(classes="bus,deer"),
+            node_client.parameter_change(classes="bus,deer"),
         )
-        assert client.call(probe, SetParametersAtomically, service, change).result.successful
+        assert node_client.call(probe, SetParametersAtomically, service, change).result.successful
         camera.publish(client.raw_image(image))
         assert client.spin_until(probe, lambda: answers, 120)
     np.testing.assert_allclose(from_message(answers[0]).score, expected.score, atol=1e-4)

@@ -60,7 +60,7 @@ def lose(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["owlvit", "owlv2", "grounding-dino", "yolo-world"])
 def test_a_tensor_that_is_lost_without_a_report_is_named(kind, options, lose):
-    backbone = open_backbone(*options(kind).values())
+    backbone = open_backbone(kind, options(kind)["weights"])
     lose("text_projection.weight")
     with pytest.raises(OvowError, match=r"text_projection\.weight does not reach"):
         backbone.embed_text(["car"], ["{}"])

@@ -20,9 +20,9 @@ every_backbone = pytest.mark.parametrize("kind", BACKBONES)
 @every_backbone
 def test_owlvits_constants_are_not_applied(kind, options, caplog):
     detector = Detector(["car"], runtime="torch", **options(kind))
-    assert (detector.classes.method, detector.min_score) == ("paper", 0.1 if kind == "owlv2" else 0.25)
-    assert "not tuned" in caplog.text and "using paper" in caplog.text
-    with pytest.raises(OvowError, match="best is made for OWL-ViT"):
+    assert (detector.classes.method, detector.min_score) == ("base", 0.1 if kind == "owlv2" else 0.25)
+    assert "not tuned" in caplog.text and "using base" in caplog.text
+    with pytest.raises(OvowError, match="best is not tuned for"):
         Detector(method="best", **options(kind))
 
 

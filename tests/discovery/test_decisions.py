@@ -164,8 +164,8 @@ def test_what_is_no_review_folder_is_refused_by_name(folder, tmp_path):
     with pytest.raises(OvowError, match="is no review folder"):
         Folder(tmp_path)
     with closing(sqlite3.connect(folder.path / DATABASE)) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(OvowError, match="has format 2, and this ovow reads 1: upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(OvowError, match="has format 3, and this ovow reads 2: upgrade"):
         Folder(folder.path)
     (folder.path / DATABASE).write_bytes(b"damaged" * 999)
     with pytest.raises(OvowError, match=r"cannot use .*review\.sqlite"):

@@ -189,19 +189,18 @@ def carry_out(command, probe):
     from rcl_interfaces.msg import Parameter
     from rcl_interfaces.srv import SetParameters
 
-    from ovow_perception.ros import client
-
     if shutil.which("ros2"):
         command = command.replace(" set ", " set --no-daemon --spin-time 5 ", 1)
         assert "successful" in subprocess.check_output(command, shell=True, text=True)
         return
+    from node_client import call
     from rclpy.parameter import get_parameter_value
 
     *verb, node, parameter, value = shlex.split(command)
     assert verb == ["ros2", "param", "set"]
     change = Parameter(name=parameter, value=get_parameter_value(value))
     request = SetParameters.Request(parameters=[change])
-    [result] = client.call(probe, SetParameters, f"{node}/set_parameters", request).results
+    [result] = call(probe, SetParameters, f"{node}/set_parameters", request).results
     assert result.successful, result.reason
 
 

@@ -14,7 +14,7 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     """The folder is never remade: every release must go on reading it."""
     folder = Folder(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy"))
     assert folder.classes.names == ("car", "Cône")
-    assert folder.detector_options == {"detail": "standard", "restore": "never"}
+    assert folder.detector_options == {"detail": "fast", "restore": "never"}
     assert [(g.id, g.state, g.name, g.crops, g.suggestions[0].name) for g in folder.groups()] == [
         (2, "known", "Cône", 6, "dog"),
         (1, "named", "<b>Bin</b>", 5, "bin"),

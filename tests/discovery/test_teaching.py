@@ -106,7 +106,9 @@ def test_a_memory_of_everything_changes_no_known_box(detector, method):
     [seen] = detector.candidates([photos.astronaut()])
     classes = replace(detector.classes, method=method)
     before = detector.using(classes).head(seen, 0)
-    after = detector.using(replace(classes, memory=Memory.of(seen.embeddings, 0.9, BACKGROUND))).head(seen, 0)
+    memory = Memory.of(seen.embeddings, 0.9, BACKGROUND)
+    after, rows = detector.using(replace(classes, memory=memory)).locate(seen, 0)
+    after = after[rows >= 0]  # the memory cannot know a box that has no embedding
     assert before.is_unknown.any() and after.records() == before[~before.is_unknown].records() != []
 
 

@@ -112,6 +112,7 @@ def test_an_object_has_the_ood_score_of_its_most_confident_box():
     assert (result["auroc"], result["fpr95"]) == (0.75, 0.5)
     assert result["operating_point"] == {
         "min_score": 0.6,
+        "min_unknown_score": 0.6,
         "known_precision": 0.5,
         "known_recall": 0.5,
         "false_known_per_frame": 1,

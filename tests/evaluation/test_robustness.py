@@ -65,9 +65,9 @@ def study(tmp_path, capsys):
 def passes(monkeypatch):
     seen, candidates = [], Detector.candidates
 
-    def counted(self, images):
+    def counted(self, images, *more):
         seen.extend(images)
-        return candidates(self, images)
+        return candidates(self, images, *more)
 
     monkeypatch.setattr(Detector, "candidates", counted)
     return seen
@@ -113,7 +113,8 @@ def test_narrowing_keeps_what_was_learned(detector):
 
 
 @pytest.mark.parametrize(("present", "labels"), [("bicycle", {"bicycle"}), ("car", {"car", "unknown"})])
-def test_a_review_is_remembered_under_both_protocols(detector, strips, present, labels):
+def test_a_review_is_remembered_under_both_protocols(fast, strips, present, labels):
+    detector = fast  # in which every box has an embedding to remember
     first = replace(open_data(strips).frames[0], category=np.array([present]))
     all_are_bicycles = Memory.of(detector.classes.known[:1], -2, detector.names.index("bicycle"))
     reviewed = detector.using(replace(detector.classes, memory=all_are_bicycles))

@@ -291,5 +291,6 @@ def test_the_threshold_for_unknowns_changes_alone_and_no_ground_is_a_warning(
         assert not change(min_score=known, min_unknown_score=unknown)
         found = from_message(feed.ask(picture))
         assert len(found) and (found.is_unknown == known).all()
-    insist(lambda: health(TOPIC)["message"].startswith("no ground is seen"), lambda: feed.send(picture))
+    cat = raw_image(photos.chelsea())
+    insist(lambda: health(TOPIC)["message"].startswith("no ground is seen"), lambda: feed.send(cat))
     assert health(TOPIC)["level"] == DiagnosticStatus.WARN
