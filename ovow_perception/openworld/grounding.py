@@ -18,7 +18,9 @@ DOUBT = 1.0
 """Log odds that a method's own unknown box loses on a street, unless the map shows a road user in it. Only
 ground in the box costs it more, so a map that shows nothing is no reason for silence."""
 CLAIM = 0.6, 1.1
-"""The shares of the method's threshold at which a known box starts to claim an obstacle, and claims it in full."""
+"""Shares of the method's threshold: where a known box starts to claim an obstacle, and claims it in full."""
+MOST_TAKEN = 1.0
+"""Log odds beyond its own. The map cannot tell whether the class is right."""
 KERB, WAIST = 0.25, 0.5
 """Heights, as shares of the camera's, at which a row starts to count as a barrier and counts in full."""
 LEAST_ASPECT = 0.5
@@ -46,12 +48,13 @@ def judged(boxes: Boxes, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     cues["seen_twice"] = cues["one"] * (again & same[:, leaders]).any(1)
     known = known_odds(cues, weights)
 
-    # The map says that something stands there, and the method what it is. So a known box takes the map's odds.
+    # The map says that something stands there, and the method what it is. So a known box gets its odds.
     claim = np.interp(sigmoid(known) / boxes.min_score, CLAIM, [0, 1]) * (
         cues["known_odds"] > cues["unknown_odds"]
     )
     cues["not_known"] = np.log(1.001 - (same * claim.astype(np.float32)).max(1))
-    known = np.logaddexp(known, _obstacle_odds(cues, weights) + np.log(claim + 1e-12))
+    taken = np.minimum(_obstacle_odds(cues, weights), known + MOST_TAKEN)
+    known = np.logaddexp(known, taken + np.log(claim + 1e-12))
     first = unknown_odds(cues, weights)
     cues |= _repeats(boxes, sigmoid(first) * (first > known) * (cues["barrier"] == 0))
     return known, np.where(cues["barrier"] > 0, _barrier_odds(boxes, known), unknown_odds(cues, weights))
