@@ -1,5 +1,6 @@
-"""What the ground map, and the other views, say about each box. No cue names a known class."""
+"""What the ground map, and the other views, say about each box."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from ..core.boxes import area, intersection, iou
 from ..core.candidates import Candidates
 from ..ground.layout import BARRIER, OBSTACLE, PERSON, ROAD, VEHICLE, VERGE
 from ..ground.map import Sums
+from .classes.class_list import plain
 from .classes.class_set import ClassSet
+from .classes.vocabulary import with_synonyms
 from .methods import METHODS
 from .methods.base import Evidence
 
@@ -59,6 +62,7 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
         "log_street": np.log(street + 1e-4),
         "known_odds": seen.known[source],
         "unknown_odds": seen.unknown[source],
+        "obstacle_class": ~_road_users(classes)[seen.nearest[source]],
         "second_look": view > 0,
         "seen_closer": (view == 0) & (intersection(xyxy, crops[1:]) > 0.98 * areas[:, None]).any(1),
         "region": view == NO_VIEW,
@@ -80,6 +84,13 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
         kinds,
         METHODS[classes.method].min_score,
     )
+
+
+@lru_cache(8)
+def _road_users(classes: ClassSet) -> np.ndarray:
+    """(K,) the known classes that the map has a kind of its own for."""
+    words = {word for line in with_synonyms(["vehicle", "person"]) for word in line}
+    return np.array([bool(words & {plain(name), *own}) for name, own in classes.text.prompts.items()])
 
 
 def _of_each_view(candidates: Candidates, classes: ClassSet) -> tuple[Evidence, np.ndarray]:

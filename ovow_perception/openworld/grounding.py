@@ -48,11 +48,10 @@ def judged(boxes: Boxes, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     cues["seen_twice"] = cues["one"] * (again & same[:, leaders]).any(1)
     known = known_odds(cues, weights)
 
-    # The map says that something stands there, and the method what it is. So a known box gets its odds.
-    claim = np.interp(sigmoid(known) / boxes.min_score, CLAIM, [0, 1]) * (
-        cues["known_odds"] > cues["unknown_odds"]
-    )
-    cues["not_known"] = np.log(1.001 - (same * claim.astype(np.float32)).max(1))
+    # The map takes a cone for an obstacle even if cones are known. Such a box gets its odds, and stays known.
+    named = (cues["known_odds"] > cues["unknown_odds"]) * cues["obstacle_class"]
+    claim = np.interp(sigmoid(known) / boxes.min_score, CLAIM, [0, 1]) * named
+    cues["not_known"] = np.log(1.001 - (same * np.maximum(claim, sigmoid(known)).astype(np.float32)).max(1))
     taken = np.minimum(_obstacle_odds(cues, weights), known + MOST_TAKEN)
     known = np.logaddexp(known, taken + np.log(claim + 1e-12))
     first = unknown_odds(cues, weights)
