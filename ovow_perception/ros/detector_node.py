@@ -39,6 +39,7 @@ class DetectorNode(LifecycleNode):
 
     def __init__(self) -> None:
         super().__init__("detector_node", **FROM_OVERRIDES)
+        self._inherited = list(vars(self))
         self._options = options = declare(self, NodeOptions, LIVE)
         self._inbox: Inbox[Arrival] = Inbox()
         self._cameras = open_cameras(self, options, self._inbox, lambda *info: self._scene.calibrate(*info))
@@ -78,6 +79,9 @@ class DetectorNode(LifecycleNode):
         finally:
             self.on_deactivate(None)
             self.destroy_node()
+            # That leaves the lifecycle's handles, which hold DDS and its shared memory until dropped.
+            for name in self._inherited:
+                delattr(self, name)
 
     def on_configure(self, state: object) -> TransitionCallbackReturn:
         try:

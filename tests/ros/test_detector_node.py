@@ -227,11 +227,13 @@ def test_parameters_as_ros_types_them_and_ctrl_c(probe, photo, camera, listen, w
     wait(lambda: labels)
     assert [entry.class_name for entry in labels[0].class_map] == ["motorcycle", "bench", "unknown"]
     assert labels[0].threshold == 0
+    held = [file.resolve() for file in Path(f"/proc/{node.pid}/fd").iterdir()]
+    segments = [file for file in held if file.match("/dev/shm/fastrtps_????????????????_el")]
     feed.send(message)
     node.send_signal(signal.SIGINT)
     node.send_signal(signal.SIGTERM)
     assert "Traceback" not in node.communicate(timeout=20)[1]
-    assert node.returncode == 0
+    assert node.returncode == 0 and not any(file.exists() for file in segments)
 
 
 def test_a_failed_inference_is_never_an_empty_road_and_a_stuck_one_does_not_hold_up_ctrl_c(
