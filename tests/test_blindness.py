@@ -93,8 +93,9 @@ def test_evaluation_counts_a_blind_frames_objects_as_missed(detector, tmp_path, 
 
 
 @pytest.mark.parametrize("bars", [(0, 0, 160, 160), (90, 90, 0, 0)])
-def test_black_bars_do_not_pass_for_a_view(bars):
+@pytest.mark.parametrize("level", [12, 240])
+def test_black_bars_do_not_pass_for_a_view(bars, level):
     def boxed(picture):
         return shot(cv2.copyMakeBorder(picture, *bars, cv2.BORDER_CONSTANT), 0, 0)
 
-    assert blindness(boxed(shot(np.full((480, 640), 240), 3, 0))) and not blindness(boxed(GARAGE))
+    assert blindness(boxed(shot(np.full((480, 640), level), 3, 0))) and not blindness(boxed(GARAGE))

@@ -21,7 +21,7 @@ MARGIN = 0.12
 """Edges at the top and bottom count for less, since cameras print the time there."""
 RIM = 0.01
 """Some sensors have a dark rim, or rows of embedded data."""
-BAR = 20
+BRIGHTEST_BAR = 20
 """Video's black is 16."""
 SMALLEST_FRAME = 32
 
@@ -47,17 +47,15 @@ def blindness(frame: Array) -> str:
 
 def _without_bars(frame: Array) -> Array:
     """The black bars of a letterboxed picture have edges, whatever lies between them."""
-    lit = [
-        on_host(lines).max((1, 2)) > BAR
-        for lines in (frame[:, :: frame.shape[1] // 8], frame[:: frame.shape[0] // 8].swapaxes(0, 1))
-    ]
+    height, width = frame.shape[:2]
+    rows, columns = on_host(frame[:, :: width // 8]), on_host(frame[:: height // 8]).swapaxes(0, 1)
+    black = rows[0, 0].astype(int)
+    lit = [np.abs(lines - black).max((1, 2)) > 2 for lines in (rows, columns)]
     (top, bottom), (left, right) = ((each.argmax(), len(each) - each[::-1].argmax()) for each in lit)
-    bars = (
-        abs(top + bottom - frame.shape[0]) <= 16 and abs(left + right - frame.shape[1]) <= 16
-    )  # come in pairs
-    return (
-        frame[top:bottom, left:right] if bars and min(bottom - top, right - left) >= SMALLEST_FRAME else frame
-    )
+    paired = max(abs(top + bottom - height), abs(left + right - width)) <= 16
+    if black.max() <= BRIGHTEST_BAR and paired and min(bottom - top, right - left) >= SMALLEST_FRAME:
+        return frame[top:bottom, left:right]
+    return frame
 
 
 def _cells(frame: Array, samples: int) -> tuple[np.ndarray, float]:
