@@ -1,6 +1,6 @@
 """What the ground map, and the other views, say about each box."""
 
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -86,11 +86,15 @@ def read_boxes(candidates: Candidates, classes: ClassSet) -> Boxes:
     )
 
 
-@lru_cache(8)
 def _road_users(classes: ClassSet) -> np.ndarray:
     """(K,) the known classes that the map has a kind of its own for."""
-    words = {word for line in with_synonyms(["vehicle", "person"]) for word in line}
+    words = _road_user_words()
     return np.array([bool(words & {plain(name), *own}) for name, own in classes.text.prompts.items()])
+
+
+@cache
+def _road_user_words() -> set[str]:
+    return {word for line in with_synonyms(["vehicle", "person"]) for word in line}
 
 
 def _of_each_view(candidates: Candidates, classes: ClassSet) -> tuple[Evidence, np.ndarray]:

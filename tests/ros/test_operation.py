@@ -161,6 +161,21 @@ def test_a_mask_hides_the_body(feed, change, frame, tmp_path):
     assert not hidden and left
 
 
+def test_the_threshold_for_unknowns_changes_alone_and_no_ground_is_a_warning(
+    feed, change, health, insist, processes
+):
+    processes.callback(change, min_unknown_score="")
+    picture = raw_image(cv2.resize(photos.astronaut()[:250], (320, 180)))
+    assert "from 0 to 1" in change(min_unknown_score=2)
+    for known, unknown in (1, 0), (0, 1):
+        assert not change(min_score=known, min_unknown_score=unknown)
+        found = from_message(feed.ask(picture))
+        assert len(found) and (found.is_unknown == known).all()
+    cat = raw_image(photos.chelsea())
+    insist(lambda: health(TOPIC)["message"].startswith("no ground is seen"), lambda: feed.send(cat))
+    assert health(TOPIC)["level"] == DiagnosticStatus.WARN
+
+
 def test_a_frozen_and_then_silent_camera_is_an_error(feed, change, frame, health, wait, insist):
     assert not change(max_silence=1)
     insist(lambda: health(TOPIC)["message"].startswith("frozen"), lambda: feed.send(frame), every=0.2)
@@ -279,18 +294,3 @@ def test_a_minute_of_the_soak(probe, photo):
         figures[key] for key in ("bad", "changes", "refused", "restarts", "heard_3d", "heard_pictures")
     )
     assert figures["growth"] < 0.02
-
-
-def test_the_threshold_for_unknowns_changes_alone_and_no_ground_is_a_warning(
-    feed, change, health, insist, processes
-):
-    processes.callback(change, min_unknown_score="")
-    picture = raw_image(cv2.resize(photos.astronaut()[:250], (320, 180)))
-    assert "from 0 to 1" in change(min_unknown_score=2)
-    for known, unknown in (1, 0), (0, 1):
-        assert not change(min_score=known, min_unknown_score=unknown)
-        found = from_message(feed.ask(picture))
-        assert len(found) and (found.is_unknown == known).all()
-    cat = raw_image(photos.chelsea())
-    insist(lambda: health(TOPIC)["message"].startswith("no ground is seen"), lambda: feed.send(cat))
-    assert health(TOPIC)["level"] == DiagnosticStatus.WARN
