@@ -12,7 +12,7 @@ TOOLS := .venv/.tools
 # --no-deps, because ultralytics asks for an OpenCV that would overwrite the headless one.
 YOLO_WORLD := $(BIN)/python -m pip install --no-deps -r requirements/yolo-world.txt
 
-.PHONY: gpu-check yolo-world demo install test
+.PHONY: gpu-check yolo-world demo install test checks-and-cluster other-tests
 
 demo: export OVOW_DEMO_INPUT := $(value INPUT)
 demo: $(INSTALLED)
@@ -28,12 +28,19 @@ gpu-check:
 
 # A sourced ROS brings pytest plugins that were written for an older pytest.
 test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
+# The checks and the cluster's tests mostly wait or use one core, so they run beside the other tests.
 test: $(TOOLS)
+	$(MAKE) --no-print-directory -j2 checks-and-cluster other-tests
+
+checks-and-cluster:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=.venv/typing $(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -p no:cacheprovider tests/fleet
+
+other-tests:
+	$(BIN)/pytest --ignore=tests/fleet
 
 $(INSTALLED): setup.py requirements/install.sh requirements/base.txt requirements/ros.txt \
 		requirements/corruptions.txt ros2_ws/build_interfaces.py $(wildcard ros2_ws/interfaces/*/msg/*.msg)
