@@ -16,6 +16,7 @@ from ..detector.cache import CandidateCache
 from ..openworld.classes.class_set import ClassSet
 from ..openworld.ground_cues import Boxes, read_boxes
 from ..openworld.grounding import judged, known_odds, unknown_odds
+from ..openworld.methods import METHODS
 from ..openworld.methods.base import Weights
 from ..openworld.suppression import nms
 from .regression import Table, Terms, descend, joined
@@ -114,7 +115,7 @@ def _sample(example: Example, weights: Weights, weight: float, random: np.random
     known, unknown = judged(boxes, weights)
     either, on_object = np.logaddexp(known, unknown), labels["is_known"] + labels["is_unknown"]
     worth = np.full(len(either), SUPPRESSED)
-    worth[kept := nms(boxes.xyxy, either, np.where(known > unknown, 0.7, 0.5), 128)] = 1
+    worth[kept := nms(boxes.xyxy, either, METHODS["best"].nms_iou(known > unknown), 128)] = 1
     hits, first = kept[on_object[kept] > 0.25], np.ones(len(either))
     first[np.delete(hits, np.unique(labels["owner"][hits], return_index=True)[1])] = 0  # repeats are false
     labels = labels | {name: labels[name] * first for name in ("is_known", "is_unknown")}
